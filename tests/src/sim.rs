@@ -18,7 +18,8 @@ pub const HIP_RELEASES: [&str; 6] = ["hip-5.2", "hip-5.7", "hip-6.2", "hip-6.4",
 pub const STAND_INS: [(&str, &str); 3] = [("hip-6.3", "hip-6.2"), ("hip-7.14", "hip-7.1"), ("hip-7.15", "hip-7.1")];
 
 /// The CUDA releases that can be simulated, by their SDKs' names.
-pub const CUDA_RELEASES: [&str; 6] = ["cuda-11.8", "cuda-12.0", "cuda-12.4", "cuda-12.9", "cuda-13.0", "cuda-13.5"];
+pub const CUDA_RELEASES: [&str; 8] =
+    ["cuda-11.8", "cuda-12.0", "cuda-12.2", "cuda-12.4", "cuda-12.9", "cuda-13.0", "cuda-13.2", "cuda-13.5"];
 
 /// Source text of the simulators' built-in kernels, which real compilers take too.
 pub const KERNELS: &str = include_str!("../sim/kernels.cu");

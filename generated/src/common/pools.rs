@@ -127,7 +127,7 @@ impl PoolOptions {
         self.shareable
     }
 
-    /// About the most bytes that it takes from the device. From CUDA 12.4 and HIP 6.2.
+    /// About the most bytes that it takes from the device. From CUDA 12.2 and HIP 6.2.
     #[inline]
     pub fn max_size(&self) -> Option<usize> {
         self.max_size

@@ -6,11 +6,11 @@
 //!
 //! # The C functions behind hand-written wrappers
 //!
-//! - [`lock_process()`]: Calls `cuCheckpointProcessLock`, on 12.9 to 13.5.
-//! - [`Coredump::global()`]: Calls `cuCoredumpGetAttributeGlobal`, on 12.4 to 13.5.
-//! - [`Coredump::set_global()`]: Calls `cuCoredumpSetAttributeGlobal`, on 12.4 to 13.5.
+//! - [`lock_process()`]: Calls `cuCheckpointProcessLock`, on 12.8 to 13.5.
+//! - [`Coredump::global()`]: Calls `cuCoredumpGetAttributeGlobal`, on 12.1 to 13.5.
+//! - [`Coredump::set_global()`]: Calls `cuCoredumpSetAttributeGlobal`, on 12.1 to 13.5.
 //! - [`Multiprocessors::split()`]: Calls `cuDevSmResourceSplitByCount`, on 12.4 to 13.5.
-//! - [`Multiprocessors::split_into()`]: Calls `cuDevSmResourceSplit`, on 13.5.
+//! - [`Multiprocessors::split_into()`]: Calls `cuDevSmResourceSplit`, on 13.1 to 13.5.
 //! - [`DriverLog::new()`]: Calls `cuLogsCurrent`, on 12.9 to 13.5.
 //! - [`DriverLog::read()`]: Calls `cuLogsDumpToMemory`, on 12.9 to 13.5.
 //! - [`DriverLog::write_to()`]: Calls `cuLogsDumpToFile`, on 12.9 to 13.5.
@@ -18,7 +18,7 @@
 //! - [`Subscription::close()`]: Does the job of `cuDeviceUnregisterAsyncNotification`, on 12.4 to 13.5. Does the job of `cuLogsUnregisterCallback`, on 12.9 to 13.5.
 //! - [`TensorMap::tiled()`]: Calls `cuTensorMapEncodeTiled`, on 12.0 to 13.5.
 //! - [`TensorMap::im2col()`]: Calls `cuTensorMapEncodeIm2col`, on 12.0 to 13.5.
-//! - [`TensorMap::im2col_wide()`]: Calls `cuTensorMapEncodeIm2colWide`, on 12.9 to 13.5.
+//! - [`TensorMap::im2col_wide()`]: Calls `cuTensorMapEncodeIm2colWide`, on 12.8 to 13.5.
 //! - [`TensorMap::set_memory()`]: Calls `cuTensorMapReplaceAddress`, on 12.0 to 13.5.
 
 #[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/arrays.rs")]
@@ -460,13 +460,13 @@ impl UserObject {
 /// - [`Device::linker()`]: Calls `cuLinkCreate`, `cuLinkDestroy`, on 11.8 to 13.5.
 /// - [`Device::linker_with()`]: Calls `cuLinkCreate`, `cuLinkDestroy`, on 11.8 to 13.5.
 /// - [`Device::compile_named()`]: Calls `cuModuleLoadData`, on 11.8 to 13.5.
-/// - [`Device::coredump()`]: Calls `cuCoredumpGetAttribute`, on 12.4 to 13.5.
-/// - [`Device::set_coredump()`]: Calls `cuCoredumpSetAttribute`, on 12.4 to 13.5.
+/// - [`Device::coredump()`]: Calls `cuCoredumpGetAttribute`, on 12.1 to 13.5.
+/// - [`Device::set_coredump()`]: Calls `cuCoredumpSetAttribute`, on 12.1 to 13.5.
 /// - [`Device::green_context()`]: Calls `cuGreenCtxCreate`, `cuDevResourceGenerateDesc`, on 12.4 to 13.5.
 /// - [`Device::on_over_budget()`]: Calls `cuDeviceRegisterAsyncNotification`, on 12.4 to 13.5.
 /// - [`Device::is_active()`]: Calls `cuDeviceGet`, `cuDevicePrimaryCtxGetState`, on 11.8 to 13.5.
 /// - [`Device::properties()`]: Does the job of `cuDeviceGetLuid`, `cuDeviceGetProperties`, on 11.8 to 13.5.
-/// - [`Device::set_flags()`]: Calls `cuDevicePrimaryCtxSetFlags`, on 11.8 to 13.5. Does the job of `cuCtxSetFlags`, on 12.4 to 13.5.
+/// - [`Device::set_flags()`]: Calls `cuDevicePrimaryCtxSetFlags`, on 11.8 to 13.5. Does the job of `cuCtxSetFlags`, on 12.1 to 13.5.
 #[doc(
     alias(
         "CUdevice",
@@ -542,13 +542,13 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// - [`Stream::array()`]: Does the job of `cuArrayCreate`, on 11.8 to 13.5.
 /// - [`Stream::array_with()`]: Calls `cuArray3DCreate`, on 11.8 to 13.5.
 /// - [`Stream::mipmapped_array()`]: Calls `cuMipmappedArrayCreate`, on 11.8 to 13.5.
-/// - [`Stream::capture()`]: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5. Does the job of `cuStreamUpdateCaptureDependencies_v2`, on 12.4 to 12.9.
-/// - [`Stream::capture_calls()`]: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5.
-/// - [`Stream::capture_in()`]: Calls `cuMemMap`, `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5.
+/// - [`Stream::capture()`]: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.3 to 13.5. Does the job of `cuStreamUpdateCaptureDependencies_v2`, on 12.3 to 12.9.
+/// - [`Stream::capture_calls()`]: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.3 to 13.5.
+/// - [`Stream::capture_in()`]: Calls `cuMemMap`, `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.3 to 13.5.
 /// - [`Stream::upload_region()`]: Does the job of `cuMemcpyHtoA`, on 11.8 to 13.5.
 /// - [`Stream::fill_region()`]: Calls `cuMemsetD2D8Async`, on 11.8 to 13.5. Does the job of `cuMemsetD2D16`, `cuMemsetD2D16Async`, `cuMemsetD2D32`, `cuMemsetD2D32Async`, `cuMemsetD2D8`, on 11.8 to 13.5.
 /// - [`Stream::record()`]: Calls `cuEventRecord`, on 11.8 to 13.5. Does the job of `cuEventRecordWithFlags`, on 11.8 to 13.5.
-/// - [`Stream::prefetch()`]: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5. Does the job of `cuMemPrefetchAsync_v2`, on 12.4 to 12.9.
+/// - [`Stream::prefetch()`]: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5. Does the job of `cuMemPrefetchAsync_v2`, on 12.2 to 12.9.
 /// - [`Stream::prefetch_to_host()`]: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5.
 /// - [`Stream::write_many_u32()`]: Calls `cuStreamBatchMemOp`, on 11.8 to 13.5. Does the job of `cuStreamBatchMemOp_v2`, on 11.8.
 /// - [`Stream::wait_u32()`]: Calls `cuStreamWaitValue32`, on 11.8 to 13.5. Does the job of `cuStreamWaitValue32_v2`, on 11.8.
@@ -635,7 +635,7 @@ pub struct Event(pub(crate) gpubind_support::Event);
 ///
 /// # The C functions behind hand-written wrappers
 ///
-/// - [`Module::functions()`]: Calls `cuFuncGetName`, `cuModuleEnumerateFunctions`, on 12.4 to 13.5.
+/// - [`Module::functions()`]: Calls `cuFuncGetName`, on 12.3 to 13.5. Calls `cuModuleEnumerateFunctions`, on 12.4 to 13.5.
 #[doc(alias("CUmodule", "cuFuncGetName", "cuModuleEnumerateFunctions"))]
 #[derive(Clone, Debug)]
 #[repr(transparent)]
@@ -717,7 +717,7 @@ impl Function {
 ///
 /// # The C functions behind hand-written wrappers
 ///
-/// - [`Capture::id()`]: Calls `cuStreamGetCaptureInfo`, on 11.8 to 13.5. Does the job of `cuStreamGetCaptureInfo_v2`, on 11.8. Does the job of `cuStreamGetCaptureInfo_v3`, on 12.4 to 12.9.
+/// - [`Capture::id()`]: Calls `cuStreamGetCaptureInfo`, on 11.8 to 13.5. Does the job of `cuStreamGetCaptureInfo_v2`, on 11.8. Does the job of `cuStreamGetCaptureInfo_v3`, on 12.3 to 12.9.
 #[doc(
     alias(
         "cuStreamGetCaptureInfo",
@@ -803,7 +803,7 @@ pub struct GraphExec(pub(crate) gpubind_support::GraphExec);
 ///
 /// # The C functions behind hand-written wrappers
 ///
-/// - [`KernelLibrary::kernels()`]: Calls `cuKernelGetName`, `cuLibraryEnumerateKernels`, on 12.4 to 13.5.
+/// - [`KernelLibrary::kernels()`]: Calls `cuKernelGetName`, on 12.3 to 13.5. Calls `cuLibraryEnumerateKernels`, on 12.4 to 13.5.
 /// - [`KernelLibrary::module()`]: Calls `cuLibraryGetModule`, on 12.0 to 13.5.
 #[doc(
     alias(
@@ -1025,8 +1025,8 @@ pub struct Surface(pub(crate) gpubind_support::Surface);
 ///
 /// # The C functions behind hand-written wrappers
 ///
-/// - [`GreenContext::stream()`]: Calls `cuGreenCtxStreamCreate`, on 12.9 to 13.5.
-/// - [`GreenContext::stream_with_priority()`]: Calls `cuGreenCtxStreamCreate`, on 12.9 to 13.5.
+/// - [`GreenContext::stream()`]: Calls `cuGreenCtxStreamCreate`, on 12.5 to 13.5.
+/// - [`GreenContext::stream_with_priority()`]: Calls `cuGreenCtxStreamCreate`, on 12.5 to 13.5.
 #[doc(alias("CUgreenCtx", "cuGreenCtxStreamCreate"))]
 #[derive(Clone, Debug)]
 #[repr(transparent)]

@@ -7,5 +7,5 @@ use super::sys;
 #[inline]
 #[track_caller]
 pub(crate) fn NCCL_SPLIT_NOCOLOR<T: convert::Integer>() -> Result<T> {
-    convert::Constant::new("NCCL_SPLIT_NOCOLOR", &[0b11], &[-1]).value(&sys::LIBRARY)
+    convert::Constant::new("NCCL_SPLIT_NOCOLOR", &[0b11111], &[-1]).value(&sys::LIBRARY)
 }

@@ -34,7 +34,7 @@ pub fn library() -> &'static crate::Library {
 /// - [`Program::new()`]: Calls `nvrtcCreateProgram`, on 11.8 to 13.5.
 /// - [`Program::compile()`]: Calls `nvrtcCompileProgram`, on 11.8 to 13.5.
 /// - [`Program::compile_unchecked()`]: Calls `nvrtcCompileProgram`, on 11.8 to 13.5.
-/// - [`Program::compile_cancellable()`]: Calls `nvrtcSetFlowCallback`, on 12.9 to 13.5.
+/// - [`Program::compile_cancellable()`]: Calls `nvrtcSetFlowCallback`, on 12.8 to 13.5.
 #[doc(
     alias(
         "nvrtcProgram",

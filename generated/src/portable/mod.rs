@@ -5,11 +5,11 @@
 //! # The C functions behind hand-written wrappers
 //!
 //! - [`Multiprocessors::split()`]: With `cuda`: Calls `cuDevSmResourceSplitByCount`, on 12.4 to 13.5. With `hip`: Calls `hipDevSmResourceSplitByCount`, on 7.14 to 7.15.
-//! - [`Multiprocessors::split_into()`]: With `cuda`: Calls `cuDevSmResourceSplit`, on 13.5. With `hip`: Calls `hipDevSmResourceSplit`, on 7.14 to 7.15.
+//! - [`Multiprocessors::split_into()`]: With `cuda`: Calls `cuDevSmResourceSplit`, on 13.1 to 13.5. With `hip`: Calls `hipDevSmResourceSplit`, on 7.14 to 7.15.
 //! - [`GreenContext::id()`]: With `cuda`: Calls `cuGreenCtxGetId`, on 13.0 to 13.5. With `hip`: Calls `hipExecutionCtxGetId`, on 7.14 to 7.15.
 //! - [`GreenContext::multiprocessors()`]: With `cuda`: Calls `cuGreenCtxGetDevResource`, on 12.4 to 13.5. With `hip`: Does the job of `hipExecutionCtxGetDevResource`, on 7.14 to 7.15.
-//! - [`GreenContext::stream()`]: With `cuda`: Calls `cuGreenCtxStreamCreate`, on 12.9 to 13.5. With `hip`: Calls `hipExecutionCtxStreamCreate`, on 7.14 to 7.15.
-//! - [`GreenContext::stream_with_priority()`]: With `cuda`: Calls `cuGreenCtxStreamCreate`, on 12.9 to 13.5. With `hip`: Calls `hipExecutionCtxStreamCreate`, on 7.14 to 7.15.
+//! - [`GreenContext::stream()`]: With `cuda`: Calls `cuGreenCtxStreamCreate`, on 12.5 to 13.5. With `hip`: Calls `hipExecutionCtxStreamCreate`, on 7.14 to 7.15.
+//! - [`GreenContext::stream_with_priority()`]: With `cuda`: Calls `cuGreenCtxStreamCreate`, on 12.5 to 13.5. With `hip`: Calls `hipExecutionCtxStreamCreate`, on 7.14 to 7.15.
 //! - [`GreenContext::record()`]: With `cuda`: Calls `cuGreenCtxRecordEvent`, on 12.4 to 13.5. With `hip`: Calls `hipExecutionCtxRecordEvent`, on 7.14 to 7.15.
 //! - [`GreenContext::wait()`]: With `cuda`: Calls `cuGreenCtxWaitEvent`, on 12.4 to 13.5. With `hip`: Calls `hipExecutionCtxWaitEvent`, on 7.14 to 7.15.
 //! - [`GreenContext::close()`]: With `cuda`: Calls `cuGreenCtxDestroy`, on 12.4 to 13.5. With `hip`: Calls `hipExecutionCtxDestroy`, on 7.14 to 7.15.
@@ -327,15 +327,15 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// - [`Stream::array()`]: With `cuda`: Does the job of `cuArrayCreate`, on 11.8 to 13.5. With `hip`: Does the job of `hipArrayCreate`, on 5.2 to 7.15.
 /// - [`Stream::array_with()`]: With `cuda`: Calls `cuArray3DCreate`, on 11.8 to 13.5. With `hip`: Calls `hipArray3DCreate`, on 5.2 to 7.15. Does the job of `hipMalloc3DArray`, `hipMallocArray`, on 5.2 to 7.15.
 /// - [`Stream::mipmapped_array()`]: With `cuda`: Calls `cuMipmappedArrayCreate`, on 11.8 to 13.5. With `hip`: Calls `hipMipmappedArrayCreate`, on 5.2 to 7.15. Does the job of `hipMallocMipmappedArray`, on 5.2 to 7.15.
-/// - [`Stream::capture()`]: With `cuda`: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5. Does the job of `cuStreamUpdateCaptureDependencies_v2`, on 12.4 to 12.9. With `hip`: Calls `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
-/// - [`Stream::capture_calls()`]: With `cuda`: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5. With `hip`: Calls `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
-/// - [`Stream::capture_in()`]: With `cuda`: Calls `cuMemMap`, `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5. With `hip`: Calls `hipMemMap`, `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
+/// - [`Stream::capture()`]: With `cuda`: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.3 to 13.5. Does the job of `cuStreamUpdateCaptureDependencies_v2`, on 12.3 to 12.9. With `hip`: Calls `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
+/// - [`Stream::capture_calls()`]: With `cuda`: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.3 to 13.5. With `hip`: Calls `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
+/// - [`Stream::capture_in()`]: With `cuda`: Calls `cuMemMap`, `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.3 to 13.5. With `hip`: Calls `hipMemMap`, `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
 /// - [`Stream::upload_region()`]: With `cuda`: Does the job of `cuMemcpyHtoA`, on 11.8 to 13.5. With `hip`: Does the job of `hipMemcpyHtoA`, on 5.2 to 7.15.
 /// - [`Stream::fill_region()`]: With `cuda`: Calls `cuMemsetD2D8Async`, on 11.8 to 13.5. Does the job of `cuMemsetD2D16`, `cuMemsetD2D16Async`, `cuMemsetD2D32`, `cuMemsetD2D32Async`, `cuMemsetD2D8`, on 11.8 to 13.5. With `hip`: Calls `hipMemset2DAsync`, on 5.2 to 7.15. Does the job of `hipMemset2D`, `hipMemset3D`, `hipMemset3DAsync`, on 5.2 to 7.15. Does the job of `hipMemsetD2D16`, `hipMemsetD2D16Async`, `hipMemsetD2D32`, `hipMemsetD2D32Async`, `hipMemsetD2D8`, `hipMemsetD2D8Async`, on 7.1 to 7.15.
 /// - [`Stream::record()`]: With `cuda`: Calls `cuEventRecord`, on 11.8 to 13.5. Does the job of `cuEventRecordWithFlags`, on 11.8 to 13.5. With `hip`: Calls `hipEventRecord`, on 5.2 to 7.15. Does the job of `hipEventRecordWithFlags`, on 6.4 to 7.15.
-/// - [`Stream::prefetch()`]: With `cuda`: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5. Does the job of `cuMemPrefetchAsync_v2`, on 12.4 to 12.9. With `hip`: Calls `hipMemPrefetchAsync`, on 5.2 to 7.15. Does the job of `hipMemPrefetchAsync_v2`, on 7.1 to 7.15.
+/// - [`Stream::prefetch()`]: With `cuda`: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5. Does the job of `cuMemPrefetchAsync_v2`, on 12.2 to 12.9. With `hip`: Calls `hipMemPrefetchAsync`, on 5.2 to 7.15. Does the job of `hipMemPrefetchAsync_v2`, on 7.1 to 7.15.
 /// - [`Stream::prefetch_to_host()`]: With `cuda`: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5. With `hip`: Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
-/// - [`Stream::multiprocessors()`]: With `cuda`: Calls `cuStreamGetDevResource`, on 13.5. With `hip`: Calls `hipStreamGetDevResource`, on 7.14 to 7.15.
+/// - [`Stream::multiprocessors()`]: With `cuda`: Calls `cuStreamGetDevResource`, on 13.1 to 13.5. With `hip`: Calls `hipStreamGetDevResource`, on 7.14 to 7.15.
 #[doc(
     alias(
         "cuArray3DCreate",
@@ -487,7 +487,7 @@ pub struct Function(pub(crate) gpubind_support::Function);
 ///
 /// # The C functions behind hand-written wrappers
 ///
-/// - [`Capture::id()`]: With `cuda`: Calls `cuStreamGetCaptureInfo`, on 11.8 to 13.5. Does the job of `cuStreamGetCaptureInfo_v2`, on 11.8. Does the job of `cuStreamGetCaptureInfo_v3`, on 12.4 to 12.9. With `hip`: Calls `hipStreamGetCaptureInfo`, on 5.2 to 7.15. Does the job of `hipStreamGetCaptureInfo_v2`, on 5.2 to 7.15.
+/// - [`Capture::id()`]: With `cuda`: Calls `cuStreamGetCaptureInfo`, on 11.8 to 13.5. Does the job of `cuStreamGetCaptureInfo_v2`, on 11.8. Does the job of `cuStreamGetCaptureInfo_v3`, on 12.3 to 12.9. With `hip`: Calls `hipStreamGetCaptureInfo`, on 5.2 to 7.15. Does the job of `hipStreamGetCaptureInfo_v2`, on 5.2 to 7.15.
 #[doc(
     alias(
         "cuStreamGetCaptureInfo",

@@ -83,6 +83,20 @@ fn the_known_changes_of_the_cuda_runtime_give_variants() {
     assert_changes("cudart", &rows, "cudaError_t cudaMalloc cudaDeviceGetAttribute");
 }
 
+/// Between two recorded releases, whatever differs on them is `Unsupported`. A pool's options, a green context's
+/// resources and a communicator's settings all change from one minor to the next.
+#[test]
+fn no_release_of_nvidias_driver_runtime_or_collectives_is_skipped() {
+    for library in ["cuda", "cudart", "nccl"] {
+        let releases = BTreeSet::from_iter(recorded(library).iter().map(|it| (it.release.major, it.release.minor)));
+        for (&(major, minor), &next) in releases.iter().zip(releases.iter().skip(1)) {
+            // No toolkit had the number 12.7.
+            let step = if (major, minor) == (12, 6) { 2 } else { 1 };
+            assert!(next.0 > major || next.1 == minor + step, "{library} skips the release after {major}.{minor}");
+        }
+    }
+}
+
 /// A line for everything that a program could rely on.
 fn promises(plan: &SysPlan) -> BTreeSet<String> {
     let functions = plan.functions.iter().map(|it| {

@@ -24,7 +24,7 @@ pub struct Coredump {
     pub enabled: bool,
     /// Where it goes, in at most 1023 bytes.
     pub file: PathBuf,
-    /// What it holds. CUDA 12.4 has no flags.
+    /// What it holds. Before CUDA 12.5 there are no flags.
     pub flags: CoredumpFlags,
 }
 

@@ -55,6 +55,7 @@ pub(crate) fn is_missing(error: &Error) -> bool {
 /// A device, or the host for `None`, in both of CUDA's ways to name it.
 #[inline]
 pub(crate) fn place(device: Option<RawDevice>) -> Result<((c_int, sys::CUmemLocation), ())> {
+    // Without `CU_MEM_LOCATION_TYPE_HOST` on 12.1: the calls take the number there.
     let mut location = sys::CUmemLocation { type_: CUmemLocationType::CU_MEM_LOCATION_TYPE_HOST, ..Default::default() };
     let Some(device) = device else { return Ok(((sys::CU_DEVICE_CPU, location), ())) };
     location.type_ = CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;

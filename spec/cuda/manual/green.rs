@@ -9,11 +9,15 @@ use super::{Device, GreenContext, Multiprocessors, SplitFlags, sys};
 
 pub(crate) const UNITS: &str = "multiprocessors";
 
+// Without `CUdevResource` on 13.1 to 13.3: every release has this size and the count in this place, and writes no link to another.
+type Raw = sys::CUdevResource;
+// Without `CU_DEV_SM_RESOURCE_GROUP_PARAMS` on 13.1 to 13.3: they reserve the bytes of a later field, which stays 0.
+type Group = sys::CU_DEV_SM_RESOURCE_GROUP_PARAMS;
+
 /// How the driver knows some multiprocessors.
 #[derive(Clone)]
 pub(crate) struct Resources {
-    /// The driver's bytes. Every release has this size and the count in this place, and writes no link to another.
-    raw: sys::CUdevResource,
+    raw: Raw,
     /// The handle that was asked, to which those bytes may refer.
     source: Arc<dyn Send + Sync>,
 }
@@ -26,14 +30,14 @@ pub(crate) unsafe fn described<R>(
     raw: R,
     source: &(impl Clone + Send + Sync + 'static),
 ) -> Result<Multiprocessors> {
-    const { assert!(size_of::<R>() == size_of::<sys::CUdevResource>()) };
+    const { assert!(size_of::<R>() == size_of::<Raw>()) };
     // SAFETY: the sizes are equal, and any bytes are a value of a C type.
     Ok(Multiprocessors::of(device, unsafe { std::mem::transmute_copy(&raw) }, Arc::new(source.clone())))
 }
 
 impl Multiprocessors {
     #[inline]
-    fn of(device: &support::Device, raw: sys::CUdevResource, source: Arc<dyn Send + Sync>) -> Self {
+    fn of(device: &support::Device, raw: Raw, source: Arc<dyn Send + Sync>) -> Self {
         // SAFETY: all its bytes are initialised, and the member is a number.
         let count = unsafe { raw.anon0.sm.smCount };
         Self { resources: Resources { raw, source }, count, device: device.clone() }
@@ -61,25 +65,25 @@ impl Multiprocessors {
     #[track_caller]
     pub fn split_into(&self, sizes: &[u32]) -> Result<(Vec<Self>, Option<Self>)> {
         let (mut parts, mut rest) = self.room(sizes.len())?;
-        let group = |&size| sys::CU_DEV_SM_RESOURCE_GROUP_PARAMS { smCount: size, ..Default::default() };
+        let group = |&size| Group { smCount: size, ..Default::default() };
         let mut groups = Vec::from_iter(sizes.iter().map(group));
         let (result, input) = (parts.as_mut_ptr() as usize, &raw const self.resources.raw as usize);
         // SAFETY: both arrays have that many elements.
-        unsafe { raw_split(result, sizes.len(), input, &raw mut rest as usize, groups.as_mut_ptr())? };
+        unsafe { raw_split(result, sizes.len(), input, &raw mut rest as usize, groups.as_mut_ptr() as usize)? };
         Ok(self.divided(parts, rest))
     }
 
     /// Enters the device, and makes room for the results of a split.
     #[inline]
     #[track_caller]
-    fn room(&self, groups: usize) -> Result<(Vec<sys::CUdevResource>, sys::CUdevResource)> {
+    fn room(&self, groups: usize) -> Result<(Vec<Raw>, Raw)> {
         let _current = self.device.enter()?;
         self.check_groups(groups)?;
         Ok((vec![Default::default(); groups], Default::default()))
     }
 
     #[inline]
-    fn divided(&self, parts: Vec<sys::CUdevResource>, rest: sys::CUdevResource) -> (Vec<Self>, Option<Self>) {
+    fn divided(&self, parts: Vec<Raw>, rest: Raw) -> (Vec<Self>, Option<Self>) {
         let part = |raw| Self::of(&self.device, raw, self.resources.source.clone());
         (parts.into_iter().map(part).collect(), Some(part(rest)).filter(|rest| rest.count() > 0))
     }

@@ -72,9 +72,9 @@ list! {
     COOPERATIVE_LAUNCH "cooperative": Since((5, 7), ALWAYS), Says(Attribute::CooperativeLaunch, 1);
     /// Clusters, tensor maps and fence domains.
     HOPPER "sm_90": Since(NEVER, (12, 0)), Says(Attribute::ComputeCapabilityMajor, 9);
-    MULTICAST "multicast": Since(NEVER, (12, 4)), Says(Attribute::MulticastSupported, 1);
+    MULTICAST "multicast": Since(NEVER, (12, 1)), Says(Attribute::MulticastSupported, 1);
     DMA_BUF "dma-buf": Says(Attribute::DmaBufSupported, 1);
-    CHECKPOINTS "checkpoints": Since(NEVER, (12, 9)), Asks(has_checkpoints, "the driver refuses them");
+    CHECKPOINTS "checkpoints": Since(NEVER, (12, 8)), Asks(has_checkpoints, "the driver refuses them");
     CUDART "cudart": Asks(|_| Ok(cudart::library().is_available()), "it is not installed");
 
     /// AMD's runtime used to abort the process.
@@ -102,11 +102,11 @@ list! {
     ARRAY_REQUIREMENTS "array-requirements": Since((7, 14), ALWAYS);
     PARAMETER_INFO "parameter-info": Since((7, 14), (12, 4));
     POINTER_SETTINGS "pointer-settings": Since((5, 7), ALWAYS);
-    POOL_LIMITS "pool-limits": Since((6, 2), (12, 4));
-    BATCHED_COPIES "batched-copies": Since((7, 1), (12, 9));
+    POOL_LIMITS "pool-limits": Since((6, 2), (12, 2));
+    BATCHED_COPIES "batched-copies": Since((7, 1), (12, 8));
     BATCHED_PREFETCH "batched-prefetch": Since((7, 14), (13, 0));
     HOST_ATOMICS "host-atomics": Since(NEVER, (13, 0));
-    WIDE_TENSOR_MAPS "wide-tensor-maps": Since(NEVER, (12, 9));
+    WIDE_TENSOR_MAPS "wide-tensor-maps": Since(NEVER, (12, 8));
     TENSOR_MAPS "tensor-maps": Since(NEVER, (12, 0));
     /// The driver's log, and its core dumps.
     DIAGNOSTICS "logs": Since(NEVER, (12, 9));

@@ -102,8 +102,8 @@ fn a_split_that_cannot_be_is_refused(rig: &Rig) -> Outcome {
     refused(all.split(1, all.count() + 1, SplitFlags::empty()), InvalidValue, &[]);
     refused(device.green_context(&[]), InvalidValue, &[]);
     assert!(all.split(u32::MAX, 8, SplitFlags::empty())?.0.len() <= all.count() as usize / 8);
-    if cuda::driver_version()? < 13_050 {
-        refused(all.split_into(&[8]), Unsupported, &["13.5"]);
+    if cuda::driver_version()? < 13_010 {
+        refused(all.split_into(&[8]), Unsupported, &["13.1 to 13.5"]);
         return Ok(());
     }
     assert_eq!(Vec::from_iter(all.split_into(&[8, 16])?.0.iter().map(|part| part.count())), [8, 16]);

@@ -14,7 +14,7 @@ impl Device {
     #[inline]
     pub fn attribute(&self, attribute: DeviceAttribute) -> Result<i32> {
         let _current = self.0.enter_home()?;
-        match sys::LIBRARY.select("cuDeviceGetAttribute", &[0b111110, 0b1])? {
+        match sys::LIBRARY.select("cuDeviceGetAttribute", &[0b1111111111111110, 0b1])? {
             0 => {
                 let mut out_pi = 0 as core::ffi::c_int;
                 let attribute = sys::CUdevice_attribute_enum(
@@ -56,7 +56,7 @@ impl Device {
     #[inline]
     pub fn compute_mode(&self) -> Result<ComputeMode> {
         let _current = self.0.enter_home()?;
-        match sys::LIBRARY.select("cuDeviceGetAttribute", &[0b111110, 0b1])? {
+        match sys::LIBRARY.select("cuDeviceGetAttribute", &[0b1111111111111110, 0b1])? {
             0 => {
                 let mut out_pi = 0 as core::ffi::c_int;
                 // SAFETY: each argument has the role that its review gave it.
@@ -66,7 +66,7 @@ impl Device {
                         sys::CUdevice_attribute_enum(
                             convert::Constant::new(
                                     "CU_DEVICE_ATTRIBUTE_COMPUTE_MODE",
-                                    &[0b111111],
+                                    &[0b1111111111111111],
                                     &[20],
                                 )
                                 .value(&sys::LIBRARY)?,
@@ -85,7 +85,7 @@ impl Device {
                         sys::CUdevice_attribute_enum_r11_8(
                             convert::Constant::new(
                                     "CU_DEVICE_ATTRIBUTE_COMPUTE_MODE",
-                                    &[0b111111],
+                                    &[0b1111111111111111],
                                     &[20],
                                 )
                                 .value(&sys::LIBRARY)?,
@@ -105,7 +105,7 @@ impl Device {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn raw_attribute(dev: usize, attrib: DeviceAttribute) -> Result<i32> {
-    match sys::LIBRARY.select("cuDeviceGetAttribute", &[0b111110, 0b1])? {
+    match sys::LIBRARY.select("cuDeviceGetAttribute", &[0b1111111111111110, 0b1])? {
         0 => {
             let mut out_pi = 0 as core::ffi::c_int;
             let attrib = sys::CUdevice_attribute_enum(

@@ -7,7 +7,7 @@ impl Stream {
     ///
     /// This stream's device must reach all the memory, and no destination may be a module's variable.
     ///
-    /// Calls `cuMemcpyBatchAsync`, on 12.9 to 13.5.
+    /// Calls `cuMemcpyBatchAsync`, on 12.8 to 13.5.
     #[doc(alias("cuMemcpyBatchAsync", "cuMemcpyBatchAsync_v2"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -26,7 +26,9 @@ impl Stream {
             raw_order: CopyOrder,
             raw_zero: usize,
         | -> Result<_> {
-            match sys::LIBRARY.select("cuMemcpyBatchAsync", &[0b110000, 0b1000])? {
+            match sys::LIBRARY
+                .select("cuMemcpyBatchAsync", &[0b1111110000000000, 0b1100000000])?
+            {
                 0 => {
                     let c_dsts = raw_destinations;
                     let c_dsts = c_dsts as *mut sys::CUdeviceptr;

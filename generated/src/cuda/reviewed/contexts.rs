@@ -85,7 +85,7 @@ impl Device {
     ///
     /// A capture may refuse it.
     ///
-    /// Calls `cuCtxRecordEvent`, on 12.9 to 13.5.
+    /// Calls `cuCtxRecordEvent`, on 12.5 to 13.5.
     #[doc(alias("cuCtxRecordEvent"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -108,7 +108,7 @@ impl Device {
 
     /// Makes the later work of all its streams wait for `event`. A capture may refuse it.
     ///
-    /// Calls `cuCtxWaitEvent`, on 12.9 to 13.5.
+    /// Calls `cuCtxWaitEvent`, on 12.5 to 13.5.
     #[doc(alias("cuCtxWaitEvent"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -145,7 +145,7 @@ impl Device {
                 sys::CUexecAffinityType_enum(
                     convert::Constant::new(
                             "CU_EXEC_AFFINITY_TYPE_SM_COUNT",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[0],
                         )
                         .value(&sys::LIBRARY)?,
@@ -175,7 +175,7 @@ impl Device {
                 sys::CUexecAffinityType_enum(
                     convert::Constant::new(
                             "CU_EXEC_AFFINITY_TYPE_SM_COUNT",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[0],
                         )
                         .value(&sys::LIBRARY)?,
@@ -204,7 +204,7 @@ impl Device {
                 sys::CUflushGPUDirectRDMAWritesTarget_enum(
                     convert::Constant::new(
                             "CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[0],
                         )
                         .value(&sys::LIBRARY)?,
@@ -216,7 +216,7 @@ impl Device {
 
     /// The identifier of the NVLink cluster that it is part of.
     ///
-    /// Calls `cuDeviceGetFabricClusterUuid`, on 13.5.
+    /// Calls `cuDeviceGetFabricClusterUuid`, on 13.4 to 13.5.
     #[doc(alias("cuDeviceGetFabricClusterUuid"))]
     #[track_caller]
     #[inline]
@@ -237,7 +237,7 @@ impl Device {
 
     /// How many cliques of the NVLink fabric it is part of.
     ///
-    /// Calls `cuDeviceGetCliqueCount`, on 13.5.
+    /// Calls `cuDeviceGetCliqueCount`, on 13.4 to 13.5.
     #[doc(alias("cuDeviceGetCliqueCount"))]
     #[track_caller]
     #[inline]

@@ -97,7 +97,7 @@ impl Device {
     /// Says how this device will use a range of managed memory.
     ///
     /// Calls `cuMemAdvise`, on 11.8 to 13.5.
-    /// Does the job of `cuMemAdvise_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuMemAdvise_v2`, on 12.2 to 12.9.
     #[doc(alias("cuMemAdvise", "cuMemAdvise_v2"))]
     #[track_caller]
     #[inline]

@@ -165,7 +165,7 @@ pub fn error_message(code: i64) -> Result<String> {
 
 /// How far a checkpoint of the process `pid` has come.
 ///
-/// Calls `cuCheckpointProcessGetState`, on 12.9 to 13.5.
+/// Calls `cuCheckpointProcessGetState`, on 12.8 to 13.5.
 #[doc(alias("cuCheckpointProcessGetState"))]
 #[track_caller]
 #[inline]
@@ -180,7 +180,7 @@ pub fn process_state(pid: u32) -> Result<ProcessState> {
 
 /// The thread of the process `pid` that must run for [`restore_process`] to work.
 ///
-/// Calls `cuCheckpointProcessGetRestoreThreadId`, on 12.9 to 13.5.
+/// Calls `cuCheckpointProcessGetRestoreThreadId`, on 12.8 to 13.5.
 #[doc(alias("cuCheckpointProcessGetRestoreThreadId"))]
 #[track_caller]
 #[inline]
@@ -207,7 +207,7 @@ pub(crate) fn lock_within(pid: u32, timeout_ms: u32) -> Result<()> {
 
 /// Moves the device memory of a locked process to the host, and frees its devices.
 ///
-/// Calls `cuCheckpointProcessCheckpoint`, on 12.9 to 13.5.
+/// Calls `cuCheckpointProcessCheckpoint`, on 12.8 to 13.5.
 ///
 /// # Safety
 ///
@@ -216,7 +216,12 @@ pub(crate) fn lock_within(pid: u32, timeout_ms: u32) -> Result<()> {
 #[track_caller]
 #[inline]
 pub unsafe fn checkpoint_process(pid: u32) -> Result<()> {
-    match sys::LIBRARY.select("cuCheckpointProcessCheckpoint", &[0b100000, 0b11000])? {
+    match sys::LIBRARY
+        .select(
+            "cuCheckpointProcessCheckpoint",
+            &[0b1100000000000000, 0b11111100000000],
+        )?
+    {
         0 => {
             let pid = convert::number(pid)?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
@@ -232,13 +237,16 @@ pub unsafe fn checkpoint_process(pid: u32) -> Result<()> {
 
 /// Undoes [`checkpoint_process`], on the same devices. The process stays locked.
 ///
-/// Calls `cuCheckpointProcessRestore`, on 12.9 to 13.5.
+/// Calls `cuCheckpointProcessRestore`, on 12.8 to 13.5.
 #[doc(alias("cuCheckpointProcessRestore"))]
 #[track_caller]
 #[inline]
 pub fn restore_process(pid: u32) -> Result<()> {
     match sys::LIBRARY
-        .select("cuCheckpointProcessRestore", &[0b100000, 0b10000, 0b1000])?
+        .select(
+            "cuCheckpointProcessRestore",
+            &[0b1100000000000000, 0b1110000000000, 0b1100000000, 0b10000000000000],
+        )?
     {
         0 => {
             let pid = convert::number(pid)?;
@@ -250,17 +258,22 @@ pub fn restore_process(pid: u32) -> Result<()> {
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::cuCheckpointProcessRestore_r13_0(pid, Default::default()) }
         }
-        _ => {
+        2 => {
             let pid = convert::number(pid)?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::cuCheckpointProcessRestore_r12_9(pid, Default::default()) }
+        }
+        _ => {
+            let pid = convert::number(pid)?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe { sys::cuCheckpointProcessRestore_r13_3(pid, Default::default()) }
         }
     }
 }
 
 /// Undoes [`lock_process`].
 ///
-/// Calls `cuCheckpointProcessUnlock`, on 12.9 to 13.5.
+/// Calls `cuCheckpointProcessUnlock`, on 12.8 to 13.5.
 #[doc(alias("cuCheckpointProcessUnlock"))]
 #[track_caller]
 #[inline]

@@ -136,7 +136,8 @@ pub(crate) unsafe fn prefetch_to(
     count: usize,
 ) -> Result<()> {
     let ((to_number, to_location), to_uses) = driver::place(to)?;
-    match sys::LIBRARY.select("cuMemPrefetchAsync", &[0b110000, 0b1111])? {
+    match sys::LIBRARY.select("cuMemPrefetchAsync", &[0b1111110000000000, 0b1111111111])?
+    {
         0 => {
             let dev_ptr = dev_ptr as sys::CUdeviceptr;
             let c_location = to_location;
@@ -169,7 +170,7 @@ pub(crate) unsafe fn advise_for(
     count: usize,
 ) -> Result<()> {
     let ((place_number, place_location), place_uses) = driver::place(place)?;
-    match sys::LIBRARY.select("cuMemAdvise", &[0b110000, 0b1111])? {
+    match sys::LIBRARY.select("cuMemAdvise", &[0b1111110000000000, 0b1111111111])? {
         0 => {
             let dev_ptr = dev_ptr as sys::CUdeviceptr;
             let advice = sys::CUmem_advise_enum(convert::number(advice)?);

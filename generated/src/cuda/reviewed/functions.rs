@@ -41,7 +41,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[0],
                         )
                         .value(&sys::LIBRARY)?,
@@ -68,7 +68,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_NUM_REGS",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[4],
                         )
                         .value(&sys::LIBRARY)?,
@@ -95,7 +95,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[3],
                         )
                         .value(&sys::LIBRARY)?,
@@ -122,7 +122,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[1],
                         )
                         .value(&sys::LIBRARY)?,
@@ -149,7 +149,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[8],
                         )
                         .value(&sys::LIBRARY)?,
@@ -176,7 +176,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_PTX_VERSION",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[5],
                         )
                         .value(&sys::LIBRARY)?,
@@ -203,7 +203,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_BINARY_VERSION",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[6],
                         )
                         .value(&sys::LIBRARY)?,
@@ -230,7 +230,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_CACHE_MODE_CA",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[7],
                         )
                         .value(&sys::LIBRARY)?,
@@ -254,7 +254,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[2],
                         )
                         .value(&sys::LIBRARY)?,
@@ -278,7 +278,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[9],
                         )
                         .value(&sys::LIBRARY)?,
@@ -305,7 +305,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[10],
                         )
                         .value(&sys::LIBRARY)?,
@@ -332,7 +332,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[14],
                         )
                         .value(&sys::LIBRARY)?,
@@ -359,7 +359,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[15],
                         )
                         .value(&sys::LIBRARY)?,
@@ -408,7 +408,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[8],
                         )
                         .value(&sys::LIBRARY)?,
@@ -430,7 +430,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[9],
                         )
                         .value(&sys::LIBRARY)?,
@@ -456,7 +456,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[14],
                         )
                         .value(&sys::LIBRARY)?,
@@ -482,7 +482,7 @@ impl Function {
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[15],
                         )
                         .value(&sys::LIBRARY)?,
@@ -533,7 +533,7 @@ impl Function {
 
     /// How many parameters it takes.
     ///
-    /// Calls `cuFuncGetParamCount`, on 13.5.
+    /// Calls `cuFuncGetParamCount`, on 13.2 to 13.5.
     #[doc(alias("cuFuncGetParamCount"))]
     #[track_caller]
     #[inline]
@@ -604,7 +604,7 @@ impl Function {
                 shared_memory,
                 convert::Constant::new(
                         "CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE",
-                        &[0b111111],
+                        &[0b1111111111111111],
                         &[1],
                     )
                     .value(&sys::LIBRARY)?,
@@ -662,7 +662,7 @@ impl Function {
                 block_size_limit,
                 convert::Constant::new(
                         "CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE",
-                        &[0b111111],
+                        &[0b1111111111111111],
                         &[1],
                     )
                     .value(&sys::LIBRARY)?,

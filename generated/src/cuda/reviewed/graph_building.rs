@@ -245,7 +245,7 @@ impl Graph {
     /// Makes `to` wait for `from`. An edge that is there, or that would close a cycle, is an error.
     ///
     /// Calls `cuGraphAddDependencies`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphAddDependencies_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuGraphAddDependencies_v2`, on 12.3 to 12.9.
     #[doc(alias("cuGraphAddDependencies", "cuGraphAddDependencies_v2"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -253,7 +253,9 @@ impl Graph {
     pub fn add_edge(&self, from: GraphNode, to: GraphNode) -> Result<()> {
         let uses = core::iter::empty();
         let work = |raw_from: usize, raw_to: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuGraphAddDependencies", &[0b110000, 0b1111])? {
+            match sys::LIBRARY
+                .select("cuGraphAddDependencies", &[0b1111110000000000, 0b1111111111])?
+            {
                 0 => {
                     let c_from = raw_from;
                     let c_from = c_from as *const sys::CUgraphNode;
@@ -297,7 +299,7 @@ impl Graph {
     /// Removes an edge. If that leaves a race, the graph cannot be instantiated until it is mended.
     ///
     /// Calls `cuGraphRemoveDependencies`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphRemoveDependencies_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuGraphRemoveDependencies_v2`, on 12.3 to 12.9.
     #[doc(alias("cuGraphRemoveDependencies", "cuGraphRemoveDependencies_v2"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -305,7 +307,11 @@ impl Graph {
     pub fn remove_edge(&self, from: GraphNode, to: GraphNode) -> Result<()> {
         let uses = core::iter::empty();
         let work = |raw_from: usize, raw_to: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuGraphRemoveDependencies", &[0b110000, 0b1111])?
+            match sys::LIBRARY
+                .select(
+                    "cuGraphRemoveDependencies",
+                    &[0b1111110000000000, 0b1111111111],
+                )?
             {
                 0 => {
                     let c_from = raw_from;
@@ -441,7 +447,7 @@ impl Graph {
                     sys::CUlaunchAttributeID_enum(
                         convert::Constant::new(
                                 "CU_LAUNCH_ATTRIBUTE_PRIORITY",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[8],
                             )
                             .value(&sys::LIBRARY)?,
@@ -489,7 +495,7 @@ impl Graph {
                     sys::CUlaunchAttributeID_enum(
                         convert::Constant::new(
                                 "CU_LAUNCH_ATTRIBUTE_COOPERATIVE",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[2],
                             )
                             .value(&sys::LIBRARY)?,
@@ -614,7 +620,9 @@ impl Graph {
         )?;
         let uses = core::iter::empty().chain(function_uses);
         let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuGraphAddKernelNode", &[0b111110, 0b1])? {
+            match sys::LIBRARY
+                .select("cuGraphAddKernelNode", &[0b1111111111111110, 0b1])?
+            {
                 0 => {
                     let mut out_ph_graph_node = 0 as sys::CUgraphNode;
                     let c_dependencies = raw_after;
@@ -850,7 +858,10 @@ impl Graph {
         let uses = core::iter::empty();
         let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("cuGraphAddMemAllocNode", &[0b100000, 0b11000, 0b100, 0b11])?
+                .select(
+                    "cuGraphAddMemAllocNode",
+                    &[0b1100000000000000, 0b11111110000000, 0b1111000, 0b111],
+                )?
             {
                 0 => {
                     let mut out_ph_graph_node = 0 as sys::CUgraphNode;
@@ -1034,7 +1045,9 @@ impl Graph {
         )?;
         let uses = core::iter::empty().chain(function_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuGraphKernelNodeSetParams", &[0b111110, 0b1])? {
+            match sys::LIBRARY
+                .select("cuGraphKernelNodeSetParams", &[0b1111111111111110, 0b1])?
+            {
                 0 => {
                     let c_h_node = raw_node;
                     let c_h_node = c_h_node as sys::CUgraphNode;

@@ -34,7 +34,7 @@ impl Graph {
     /// Its edges as `(from, to)`, sorted.
     ///
     /// Calls `cuGraphGetEdges`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphGetEdges_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuGraphGetEdges_v2`, on 12.3 to 12.9.
     #[doc(alias("cuGraphGetEdges", "cuGraphGetEdges_v2"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -42,7 +42,9 @@ impl Graph {
     pub fn edges(&self) -> Result<Vec<(GraphNode, GraphNode)>> {
         let uses = core::iter::empty();
         let work = || -> Result<_> {
-            match sys::LIBRARY.select("cuGraphGetEdges", &[0b110000, 0b1111])? {
+            match sys::LIBRARY
+                .select("cuGraphGetEdges", &[0b1111110000000000, 0b1111111111])?
+            {
                 0 => {
                     let mut out_count = 0 as usize;
                     // SAFETY: each argument has the role that its review gave it.
@@ -123,7 +125,7 @@ impl Graph {
     /// The nodes to which an edge leads from `node`.
     ///
     /// Calls `cuGraphNodeGetDependentNodes`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphNodeGetDependentNodes_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuGraphNodeGetDependentNodes_v2`, on 12.3 to 12.9.
     #[doc(alias("cuGraphNodeGetDependentNodes", "cuGraphNodeGetDependentNodes_v2"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -132,7 +134,10 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("cuGraphNodeGetDependentNodes", &[0b110000, 0b1111])?
+                .select(
+                    "cuGraphNodeGetDependentNodes",
+                    &[0b1111110000000000, 0b1111111111],
+                )?
             {
                 0 => {
                     let c_h_node = raw_node;
@@ -202,7 +207,7 @@ impl Graph {
     /// The nodes from which an edge leads to `node`.
     ///
     /// Calls `cuGraphNodeGetDependencies`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphNodeGetDependencies_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuGraphNodeGetDependencies_v2`, on 12.3 to 12.9.
     #[doc(alias("cuGraphNodeGetDependencies", "cuGraphNodeGetDependencies_v2"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -210,7 +215,11 @@ impl Graph {
     pub fn dependencies(&self, node: GraphNode) -> Result<Vec<GraphNode>> {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuGraphNodeGetDependencies", &[0b110000, 0b1111])?
+            match sys::LIBRARY
+                .select(
+                    "cuGraphNodeGetDependencies",
+                    &[0b1111110000000000, 0b1111111111],
+                )?
             {
                 0 => {
                     let c_h_node = raw_node;
@@ -300,7 +309,7 @@ impl Graph {
                     sys::CUlaunchAttributeID_enum(
                         convert::Constant::new(
                                 "CU_LAUNCH_ATTRIBUTE_PRIORITY",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[8],
                             )
                             .value(&sys::LIBRARY)?,
@@ -342,7 +351,7 @@ impl Graph {
                     sys::CUlaunchAttributeID_enum(
                         convert::Constant::new(
                                 "CU_LAUNCH_ATTRIBUTE_COOPERATIVE",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[2],
                             )
                             .value(&sys::LIBRARY)?,
@@ -390,7 +399,7 @@ impl Graph {
 
     /// The number that stands for it in [`write_dot`](Self::write_dot).
     ///
-    /// Calls `cuGraphGetId`, on 13.5.
+    /// Calls `cuGraphGetId`, on 13.1 to 13.5.
     #[doc(alias("cuGraphGetId"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -412,7 +421,7 @@ impl Graph {
 
     /// The number that stands for a node in [`write_dot`](Self::write_dot).
     ///
-    /// Calls `cuGraphNodeGetLocalId`, on 13.5.
+    /// Calls `cuGraphNodeGetLocalId`, on 13.1 to 13.5.
     #[doc(alias("cuGraphNodeGetLocalId"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -434,7 +443,7 @@ impl Graph {
 
     /// The number by which profilers know a node.
     ///
-    /// Calls `cuGraphNodeGetToolsId`, on 13.5.
+    /// Calls `cuGraphNodeGetToolsId`, on 13.1 to 13.5.
     #[doc(alias("cuGraphNodeGetToolsId"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -565,7 +574,9 @@ impl Graph {
     pub fn kernel_config(&self, node: GraphNode) -> Result<LaunchConfig> {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuGraphKernelNodeGetParams", &[0b111110, 0b1])? {
+            match sys::LIBRARY
+                .select("cuGraphKernelNodeGetParams", &[0b1111111111111110, 0b1])?
+            {
                 0 => {
                     let c_h_node = raw_node;
                     let c_h_node = c_h_node as sys::CUgraphNode;
@@ -718,7 +729,7 @@ impl Graph {
             match sys::LIBRARY
                 .select(
                     "cuGraphMemAllocNodeGetParams",
-                    &[0b100000, 0b11000, 0b100, 0b11],
+                    &[0b1100000000000000, 0b11111110000000, 0b1111000, 0b111],
                 )?
             {
                 0 => {
@@ -974,7 +985,9 @@ pub(crate) unsafe fn raw_whole_capture_tail(
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn raw_dependencies(h_node: usize) -> Result<Vec<usize>> {
-    match sys::LIBRARY.select("cuGraphNodeGetDependencies", &[0b110000, 0b1111])? {
+    match sys::LIBRARY
+        .select("cuGraphNodeGetDependencies", &[0b1111110000000000, 0b1111111111])?
+    {
         0 => {
             let h_node = h_node as sys::CUgraphNode;
             let mut out_count = 0 as usize;
@@ -1115,7 +1128,10 @@ impl Capture {
         let uses = core::iter::empty();
         let work = move |raw_stream: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("cuStreamGetCaptureInfo", &[0b110000, 0b1110, 0b1])?
+                .select(
+                    "cuStreamGetCaptureInfo",
+                    &[0b1111110000000000, 0b1111111110, 0b1],
+                )?
             {
                 0 => {
                     let c_stream = raw_stream;

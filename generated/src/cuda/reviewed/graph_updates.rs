@@ -5,7 +5,7 @@ use super::*;
 impl GraphExec {
     /// The number by which profilers know it.
     ///
-    /// Calls `cuGraphExecGetId`, on 13.5.
+    /// Calls `cuGraphExecGetId`, on 13.1 to 13.5.
     #[doc(alias("cuGraphExecGetId"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -41,7 +41,7 @@ impl GraphExec {
     #[inline]
     pub fn update(&self, graph: &Graph) -> Result<()> {
         let work = move |raw_exec: usize, raw_graph: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuGraphExecUpdate", &[0b111110, 0b1])? {
+            match sys::LIBRARY.select("cuGraphExecUpdate", &[0b1111111111111110, 0b1])? {
                 0 => {
                     let c_h_graph_exec = raw_exec;
                     let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
@@ -243,7 +243,7 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             match sys::LIBRARY
-                .select("cuGraphExecKernelNodeSetParams", &[0b111110, 0b1])?
+                .select("cuGraphExecKernelNodeSetParams", &[0b1111111111111110, 0b1])?
             {
                 0 => {
                     let c_h_graph_exec = raw_exec;

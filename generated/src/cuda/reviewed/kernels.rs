@@ -49,7 +49,7 @@ impl Module {
 impl Function {
     /// The name by which it was looked up.
     ///
-    /// Does the job of `cuFuncGetName`, on 12.4 to 13.5.
+    /// Does the job of `cuFuncGetName`, on 12.3 to 13.5.
     #[doc(alias("cuFuncGetName"))]
     #[inline]
     pub fn name(&self) -> &str {

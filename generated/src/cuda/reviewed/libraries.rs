@@ -118,7 +118,7 @@ impl JitOptions {
 impl Kernel {
     /// Its symbol.
     ///
-    /// Does the job of `cuKernelGetName`, on 12.4 to 13.5.
+    /// Does the job of `cuKernelGetName`, on 12.3 to 13.5.
     #[doc(alias("cuKernelGetName"))]
     #[inline]
     pub fn name(&self) -> &str {
@@ -127,7 +127,7 @@ impl Kernel {
 
     /// The library that it is in.
     ///
-    /// Does the job of `cuKernelGetLibrary`, on 12.9 to 13.5.
+    /// Does the job of `cuKernelGetLibrary`, on 12.5 to 13.5.
     #[doc(alias("cuKernelGetLibrary"))]
     #[inline]
     pub fn library(&self) -> KernelLibrary {
@@ -525,7 +525,7 @@ impl Kernel {
 
     /// How many parameters it takes.
     ///
-    /// Calls `cuKernelGetParamCount`, on 13.5.
+    /// Calls `cuKernelGetParamCount`, on 13.2 to 13.5.
     #[doc(alias("cuKernelGetParamCount"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -566,7 +566,7 @@ impl Kernel {
                     sys::CUfunction_attribute_enum(
                         convert::Constant::new(
                                 "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[0],
                             )
                             .value(&sys::LIBRARY)?,
@@ -600,7 +600,7 @@ impl Kernel {
                     sys::CUfunction_attribute_enum(
                         convert::Constant::new(
                                 "CU_FUNC_ATTRIBUTE_NUM_REGS",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[4],
                             )
                             .value(&sys::LIBRARY)?,
@@ -634,7 +634,7 @@ impl Kernel {
                     sys::CUfunction_attribute_enum(
                         convert::Constant::new(
                                 "CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[1],
                             )
                             .value(&sys::LIBRARY)?,
@@ -668,7 +668,7 @@ impl Kernel {
                     sys::CUfunction_attribute_enum(
                         convert::Constant::new(
                                 "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[8],
                             )
                             .value(&sys::LIBRARY)?,
@@ -707,7 +707,7 @@ impl Kernel {
                     sys::CUfunction_attribute_enum(
                         convert::Constant::new(
                                 "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[8],
                             )
                             .value(&sys::LIBRARY)?,

@@ -118,7 +118,7 @@ impl Device {
                 sys::CUmemAllocationGranularity_flags_enum(
                     convert::Constant::new(
                             "CU_MEM_ALLOC_GRANULARITY_MINIMUM",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[0],
                         )
                         .value(&sys::LIBRARY)?,
@@ -152,7 +152,7 @@ impl Device {
                 sys::CUmemAllocationGranularity_flags_enum(
                     convert::Constant::new(
                             "CU_MEM_ALLOC_GRANULARITY_RECOMMENDED",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[1],
                         )
                         .value(&sys::LIBRARY)?,

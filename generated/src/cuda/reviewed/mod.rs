@@ -119,7 +119,11 @@ pub(super) fn device_location_to_c_umem_location_st(
 ) -> Result<sys::CUmemLocation_st> {
     let mut raw = sys::CUmemLocation_st::default();
     raw.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_LOCATION_TYPE_DEVICE",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.anon0.id = value.id;
@@ -133,11 +137,11 @@ pub(super) fn copy_node_to_cuda_memcpy3d_st(
 ) -> Result<sys::CUDA_MEMCPY3D_st> {
     let mut raw = sys::CUDA_MEMCPY3D_st::default();
     raw.srcMemoryType = sys::CUmemorytype_enum(
-        convert::Constant::new("CU_MEMORYTYPE_UNIFIED", &[0b111111], &[4])
+        convert::Constant::new("CU_MEMORYTYPE_UNIFIED", &[0b1111111111111111], &[4])
             .value(&sys::LIBRARY)?,
     );
     raw.dstMemoryType = sys::CUmemorytype_enum(
-        convert::Constant::new("CU_MEMORYTYPE_UNIFIED", &[0b111111], &[4])
+        convert::Constant::new("CU_MEMORYTYPE_UNIFIED", &[0b1111111111111111], &[4])
             .value(&sys::LIBRARY)?,
     );
     raw.Height = 1;
@@ -183,11 +187,19 @@ pub(super) fn physical_request_to_c_umem_allocation_prop_st(
 ) -> Result<sys::CUmemAllocationProp_st> {
     let mut raw = sys::CUmemAllocationProp_st::default();
     raw.type_ = sys::CUmemAllocationType_enum(
-        convert::Constant::new("CU_MEM_ALLOCATION_TYPE_PINNED", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_ALLOCATION_TYPE_PINNED",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_LOCATION_TYPE_DEVICE",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.anon0.id = value.device;
@@ -331,11 +343,19 @@ pub(super) fn allocation_node_to_cuda_mem_alloc_node_params_v1_st(
 ) -> Result<sys::CUDA_MEM_ALLOC_NODE_PARAMS_v1_st> {
     let mut raw = sys::CUDA_MEM_ALLOC_NODE_PARAMS_v1_st::default();
     raw.poolProps.allocType = sys::CUmemAllocationType_enum(
-        convert::Constant::new("CU_MEM_ALLOCATION_TYPE_PINNED", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_ALLOCATION_TYPE_PINNED",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_LOCATION_TYPE_DEVICE",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.anon0.id = value.device;
@@ -350,11 +370,19 @@ pub(super) fn allocation_node_to_cuda_mem_alloc_node_params_v1_st_r12_9(
 ) -> Result<sys::CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9> {
     let mut raw = sys::CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9::default();
     raw.poolProps.allocType = sys::CUmemAllocationType_enum(
-        convert::Constant::new("CU_MEM_ALLOCATION_TYPE_PINNED", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_ALLOCATION_TYPE_PINNED",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_LOCATION_TYPE_DEVICE",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.anon0.id = value.device;
@@ -369,11 +397,19 @@ pub(super) fn allocation_node_to_cuda_mem_alloc_node_params_v1_st_r12_4(
 ) -> Result<sys::CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4> {
     let mut raw = sys::CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4::default();
     raw.poolProps.allocType = sys::CUmemAllocationType_enum(
-        convert::Constant::new("CU_MEM_ALLOCATION_TYPE_PINNED", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_ALLOCATION_TYPE_PINNED",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_LOCATION_TYPE_DEVICE",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.anon0.id = value.device;
@@ -388,11 +424,19 @@ pub(super) fn allocation_node_to_cuda_mem_alloc_node_params_st(
 ) -> Result<sys::CUDA_MEM_ALLOC_NODE_PARAMS_st> {
     let mut raw = sys::CUDA_MEM_ALLOC_NODE_PARAMS_st::default();
     raw.poolProps.allocType = sys::CUmemAllocationType_enum(
-        convert::Constant::new("CU_MEM_ALLOCATION_TYPE_PINNED", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_ALLOCATION_TYPE_PINNED",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_LOCATION_TYPE_DEVICE",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.anon0.id = value.device;
@@ -562,11 +606,19 @@ pub(super) fn access_grant_to_c_umem_access_desc_st(
 ) -> Result<sys::CUmemAccessDesc_st> {
     let mut raw = sys::CUmemAccessDesc_st::default();
     raw.flags = sys::CUmemAccess_flags_enum(
-        convert::Constant::new("CU_MEM_ACCESS_FLAGS_PROT_READWRITE", &[0b111111], &[3])
+        convert::Constant::new(
+                "CU_MEM_ACCESS_FLAGS_PROT_READWRITE",
+                &[0b1111111111111111],
+                &[3],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_LOCATION_TYPE_DEVICE",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.anon0.id = value.device;
@@ -580,11 +632,19 @@ pub(super) fn pool_request_to_c_umem_pool_props_st(
 ) -> Result<sys::CUmemPoolProps_st> {
     let mut raw = sys::CUmemPoolProps_st::default();
     raw.allocType = sys::CUmemAllocationType_enum(
-        convert::Constant::new("CU_MEM_ALLOCATION_TYPE_PINNED", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_ALLOCATION_TYPE_PINNED",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_LOCATION_TYPE_DEVICE",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.anon0.id = value.device;
@@ -604,11 +664,19 @@ pub(super) fn pool_request_to_c_umem_pool_props_st_r12_9(
 ) -> Result<sys::CUmemPoolProps_st_r12_9> {
     let mut raw = sys::CUmemPoolProps_st_r12_9::default();
     raw.allocType = sys::CUmemAllocationType_enum(
-        convert::Constant::new("CU_MEM_ALLOCATION_TYPE_PINNED", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_ALLOCATION_TYPE_PINNED",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_LOCATION_TYPE_DEVICE",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.anon0.id = value.device;
@@ -628,11 +696,19 @@ pub(super) fn pool_request_to_c_umem_pool_props_st_r12_4(
 ) -> Result<sys::CUmemPoolProps_st_r12_4> {
     let mut raw = sys::CUmemPoolProps_st_r12_4::default();
     raw.allocType = sys::CUmemAllocationType_enum(
-        convert::Constant::new("CU_MEM_ALLOCATION_TYPE_PINNED", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_ALLOCATION_TYPE_PINNED",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_LOCATION_TYPE_DEVICE",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.anon0.id = value.device;
@@ -652,11 +728,19 @@ pub(super) fn pool_request_to_c_umem_pool_props_st_r11_8(
 ) -> Result<sys::CUmemPoolProps_st_r11_8> {
     let mut raw = sys::CUmemPoolProps_st_r11_8::default();
     raw.allocType = sys::CUmemAllocationType_enum(
-        convert::Constant::new("CU_MEM_ALLOCATION_TYPE_PINNED", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_ALLOCATION_TYPE_PINNED",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+        convert::Constant::new(
+                "CU_MEM_LOCATION_TYPE_DEVICE",
+                &[0b1111111111111111],
+                &[1],
+            )
             .value(&sys::LIBRARY)?,
     );
     raw.location.anon0.id = value.device;
@@ -956,7 +1040,9 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
     #[track_caller]
     #[inline]
     unsafe fn add_edge(&self, graph: usize, from: usize, to: usize) -> Result<()> {
-        match sys::LIBRARY.select("cuGraphAddDependencies", &[0b110000, 0b1111])? {
+        match sys::LIBRARY
+            .select("cuGraphAddDependencies", &[0b1111110000000000, 0b1111111111])?
+        {
             0 => {
                 let graph = graph as sys::CUgraph;
                 let mut from: sys::CUgraphNode = from as sys::CUgraphNode;
@@ -990,7 +1076,9 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
     #[track_caller]
     #[inline]
     unsafe fn remove_edge(&self, graph: usize, from: usize, to: usize) -> Result<()> {
-        match sys::LIBRARY.select("cuGraphRemoveDependencies", &[0b110000, 0b1111])? {
+        match sys::LIBRARY
+            .select("cuGraphRemoveDependencies", &[0b1111110000000000, 0b1111111111])?
+        {
             0 => {
                 let graph = graph as sys::CUgraph;
                 let mut from: sys::CUgraphNode = from as sys::CUgraphNode;
@@ -1533,81 +1621,81 @@ pub(super) static DEVICE_ATTRIBUTE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "DeviceAttribute",
     constants: &[
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK", &[0b111111], &[1]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X", &[0b111111], &[2]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y", &[0b111111], &[3]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z", &[0b111111], &[4]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X", &[0b111111], &[5]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y", &[0b111111], &[6]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z", &[0b111111], &[7]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_WARP_SIZE", &[0b111111], &[10]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT", &[0b111111], &[16]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR", &[0b111111], &[39]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR", &[0b111111], &[106]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK", &[0b111111], &[12]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR", &[0b111111], &[82]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR", &[0b111111], &[75]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR", &[0b111111], &[76]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COMPUTE_MODE", &[0b111111], &[20]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CLOCK_RATE", &[0b111111], &[13]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE", &[0b111111], &[36]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH", &[0b111111], &[37]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO", &[0b111111], &[87]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK", &[0b111111], &[8]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN", &[0b111111], &[97]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR", &[0b111111], &[81]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK", &[0b111111], &[111]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY", &[0b111111], &[9]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE", &[0b111111], &[38]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE", &[0b111111], &[108]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE", &[0b111111], &[109]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED", &[0b111111], &[79]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED", &[0b111111], &[80]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_PITCH", &[0b111111], &[11]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_ECC_ENABLED", &[0b111111], &[32]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_INTEGRATED", &[0b111111], &[18]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING", &[0b111111], &[41]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY", &[0b111111], &[19]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED", &[0b111111], &[99]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM", &[0b111111], &[91]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED", &[0b111111], &[86]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY", &[0b111111], &[83]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS", &[0b111111], &[89]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_DIRECT_MANAGED_MEM_ACCESS_FROM_HOST", &[0b111111], &[101]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS", &[0b111111], &[88]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES", &[0b111111], &[100]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED", &[0b111111], &[115]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES", &[0b111111], &[119]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED", &[0b111111], &[102]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS", &[0b111111], &[31]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_OVERLAP", &[0b111111], &[15]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT", &[0b111111], &[40]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED", &[0b111111], &[78]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED", &[0b111111], &[90]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT", &[0b111111], &[17]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH", &[0b111111], &[95]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH", &[0b111111], &[96]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID", &[0b111111], &[50]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_PCI_BUS_ID", &[0b111111], &[33]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID", &[0b111111], &[34]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MULTI_GPU_BOARD", &[0b111111], &[84]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MULTI_GPU_BOARD_GROUP_ID", &[0b111111], &[85]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID", &[0b111100], &[134]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TCC_DRIVER", &[0b111111], &[35]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT", &[0b111111], &[14]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT", &[0b111111], &[51]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_SURFACE_ALIGNMENT", &[0b111111], &[30]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH", &[0b111111], &[21]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH", &[0b111111], &[69]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH", &[0b111111], &[77]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH", &[0b111111], &[22]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT", &[0b111111], &[23]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH", &[0b111111], &[24]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT", &[0b111111], &[25]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH", &[0b111111], &[26]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_WIDTH", &[0b111111], &[52]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH", &[0b111111], &[55]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_WIDTH", &[0b111111], &[66]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y", &[0b1111111111111111], &[3]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z", &[0b1111111111111111], &[4]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X", &[0b1111111111111111], &[5]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y", &[0b1111111111111111], &[6]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z", &[0b1111111111111111], &[7]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_WARP_SIZE", &[0b1111111111111111], &[10]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT", &[0b1111111111111111], &[16]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR", &[0b1111111111111111], &[39]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR", &[0b1111111111111111], &[106]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK", &[0b1111111111111111], &[12]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR", &[0b1111111111111111], &[82]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR", &[0b1111111111111111], &[75]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR", &[0b1111111111111111], &[76]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COMPUTE_MODE", &[0b1111111111111111], &[20]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CLOCK_RATE", &[0b1111111111111111], &[13]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE", &[0b1111111111111111], &[36]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH", &[0b1111111111111111], &[37]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO", &[0b1111111111111111], &[87]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK", &[0b1111111111111111], &[8]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN", &[0b1111111111111111], &[97]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR", &[0b1111111111111111], &[81]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK", &[0b1111111111111111], &[111]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY", &[0b1111111111111111], &[9]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE", &[0b1111111111111111], &[38]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE", &[0b1111111111111111], &[108]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE", &[0b1111111111111111], &[109]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED", &[0b1111111111111111], &[79]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED", &[0b1111111111111111], &[80]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_PITCH", &[0b1111111111111111], &[11]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_ECC_ENABLED", &[0b1111111111111111], &[32]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_INTEGRATED", &[0b1111111111111111], &[18]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING", &[0b1111111111111111], &[41]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY", &[0b1111111111111111], &[19]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED", &[0b1111111111111111], &[99]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM", &[0b1111111111111111], &[91]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED", &[0b1111111111111111], &[86]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY", &[0b1111111111111111], &[83]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS", &[0b1111111111111111], &[89]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_DIRECT_MANAGED_MEM_ACCESS_FROM_HOST", &[0b1111111111111111], &[101]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS", &[0b1111111111111111], &[88]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES", &[0b1111111111111111], &[100]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED", &[0b1111111111111111], &[115]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES", &[0b1111111111111111], &[119]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED", &[0b1111111111111111], &[102]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS", &[0b1111111111111111], &[31]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_OVERLAP", &[0b1111111111111111], &[15]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT", &[0b1111111111111111], &[40]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED", &[0b1111111111111111], &[78]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED", &[0b1111111111111111], &[90]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT", &[0b1111111111111111], &[17]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH", &[0b1111111111111111], &[95]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH", &[0b1111111111111111], &[96]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID", &[0b1111111111111111], &[50]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_PCI_BUS_ID", &[0b1111111111111111], &[33]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID", &[0b1111111111111111], &[34]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MULTI_GPU_BOARD", &[0b1111111111111111], &[84]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MULTI_GPU_BOARD_GROUP_ID", &[0b1111111111111111], &[85]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID", &[0b1111111111111000], &[134]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TCC_DRIVER", &[0b1111111111111111], &[35]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT", &[0b1111111111111111], &[14]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT", &[0b1111111111111111], &[51]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_SURFACE_ALIGNMENT", &[0b1111111111111111], &[30]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH", &[0b1111111111111111], &[21]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH", &[0b1111111111111111], &[69]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH", &[0b1111111111111111], &[77]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH", &[0b1111111111111111], &[22]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT", &[0b1111111111111111], &[23]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH", &[0b1111111111111111], &[24]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT", &[0b1111111111111111], &[25]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH", &[0b1111111111111111], &[26]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_WIDTH", &[0b1111111111111111], &[52]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH", &[0b1111111111111111], &[55]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_WIDTH", &[0b1111111111111111], &[66]),
         convert::Constant::new("DeviceAttribute::TotalMemory", &[], &[]),
         convert::Constant::new("DeviceAttribute::SharedMemoryPerMultiprocessor", &[], &[]),
         convert::Constant::new("DeviceAttribute::LuidDeviceNodeMask", &[], &[]),
@@ -1626,91 +1714,91 @@ pub(super) static DEVICE_ATTRIBUTE: convert::Table = convert::Table {
         convert::Constant::new("DeviceAttribute::XccCount", &[], &[]),
         convert::Constant::new("DeviceAttribute::MaxVgprsPerThread", &[], &[]),
         convert::Constant::new("DeviceAttribute::PciChipId", &[], &[]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH", &[0b111111], &[42]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_LAYERS", &[0b111111], &[43]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH", &[0b111111], &[27]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_HEIGHT", &[0b111111], &[28]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_LAYERS", &[0b111111], &[29]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH", &[0b111111], &[70]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT", &[0b111111], &[71]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH", &[0b111111], &[72]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH", &[0b111111], &[73]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT", &[0b111111], &[74]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_WIDTH", &[0b111111], &[45]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_HEIGHT", &[0b111111], &[46]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE", &[0b111111], &[47]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT_ALTERNATE", &[0b111111], &[48]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH_ALTERNATE", &[0b111111], &[49]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH", &[0b111111], &[53]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_LAYERS", &[0b111111], &[54]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH", &[0b111111], &[56]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT", &[0b111111], &[57]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH", &[0b111111], &[58]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT", &[0b111111], &[59]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH", &[0b111111], &[60]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_LAYERED_WIDTH", &[0b111111], &[61]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_LAYERED_LAYERS", &[0b111111], &[62]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_WIDTH", &[0b111111], &[63]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_HEIGHT", &[0b111111], &[64]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_LAYERS", &[0b111111], &[65]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_LAYERED_WIDTH", &[0b111111], &[67]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_LAYERED_LAYERS", &[0b111111], &[68]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1", &[0b111111], &[92]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1", &[0b111111], &[93]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1", &[0b111111], &[94]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V2", &[0b111111], &[122]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V2", &[0b111111], &[123]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_FLUSH_REMOTE_WRITES", &[0b111111], &[98]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_ATOMIC_REDUCTION_SUPPORTED", &[0b100000], &[148]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED", &[0b111111], &[103]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_WIN32_HANDLE_SUPPORTED", &[0b111111], &[104]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_WIN32_KMT_HANDLE_SUPPORTED", &[0b111111], &[105]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED", &[0b111100], &[128]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED", &[0b111111], &[107]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_SPARSE_CUDA_ARRAY_SUPPORTED", &[0b111111], &[112]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED", &[0b111111], &[121]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED", &[0b111111], &[113]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED", &[0b111111], &[114]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED", &[0b111111], &[116]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED", &[0b111111], &[110]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_LOCALIZED_MEMORY_SUPPORTED", &[0b100000], &[161]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS", &[0b111111], &[117]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING", &[0b111111], &[118]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH", &[0b111111], &[120]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED", &[0b111111], &[124]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_DMA_BUF_MMAP_SUPPORTED", &[0b100000], &[152]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED", &[0b110000], &[146]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED", &[0b111110], &[125]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT", &[0b111110], &[126]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED", &[0b111110], &[127]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TENSOR_MAP_LARGE_TENSOR_MIN_SIZE", &[0b100000], &[160]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS", &[0b111110], &[129]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_NUMA_CONFIG", &[0b111100], &[130]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_NUMA_ID", &[0b111100], &[131]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED", &[0b111100], &[132]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MPS_ENABLED", &[0b111100], &[133]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_D3D12_CIG_SUPPORTED", &[0b111000], &[135]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_D3D12_CIG_STREAMS_SUPPORTED", &[0b100000], &[151]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_VULKAN_CIG_SUPPORTED", &[0b111000], &[138]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_VULKAN_CIG_STREAMS_SUPPORTED", &[0b100000], &[159]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK", &[0b111000], &[136]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_MAXIMUM_LENGTH", &[0b111000], &[137]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID", &[0b111000], &[139]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID", &[0b111000], &[140]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED", &[0b110000], &[144]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED", &[0b110000], &[145]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED", &[0b111000], &[142]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED", &[0b111000], &[141]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED", &[0b111000], &[143]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED", &[0b110000], &[147]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_COUNT", &[0b100000], &[149]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_MULTIPROCESSOR_COUNT", &[0b100000], &[157]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_OVERSIZED_SHARED_MEMORY_PER_BLOCK", &[0b100000], &[150]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_SUPPORTED", &[0b100000], &[153]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_MULTICAST_SUPPORTED", &[0b100000], &[154]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_COUNTED_OPS_SUPPORTED", &[0b100000], &[155]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_ACCESS_ON_OWNER_DEVICE_SUPPORTED", &[0b100000], &[156]),
-        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_SUPPORTED_HANDLE_TYPES", &[0b100000], &[158]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH", &[0b1111111111111111], &[42]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_LAYERS", &[0b1111111111111111], &[43]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH", &[0b1111111111111111], &[27]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_HEIGHT", &[0b1111111111111111], &[28]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_LAYERS", &[0b1111111111111111], &[29]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH", &[0b1111111111111111], &[70]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT", &[0b1111111111111111], &[71]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH", &[0b1111111111111111], &[72]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH", &[0b1111111111111111], &[73]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT", &[0b1111111111111111], &[74]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_WIDTH", &[0b1111111111111111], &[45]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_HEIGHT", &[0b1111111111111111], &[46]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE", &[0b1111111111111111], &[47]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT_ALTERNATE", &[0b1111111111111111], &[48]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH_ALTERNATE", &[0b1111111111111111], &[49]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH", &[0b1111111111111111], &[53]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_LAYERS", &[0b1111111111111111], &[54]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH", &[0b1111111111111111], &[56]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT", &[0b1111111111111111], &[57]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH", &[0b1111111111111111], &[58]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT", &[0b1111111111111111], &[59]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH", &[0b1111111111111111], &[60]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_LAYERED_WIDTH", &[0b1111111111111111], &[61]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_LAYERED_LAYERS", &[0b1111111111111111], &[62]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_WIDTH", &[0b1111111111111111], &[63]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_HEIGHT", &[0b1111111111111111], &[64]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_LAYERS", &[0b1111111111111111], &[65]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_LAYERED_WIDTH", &[0b1111111111111111], &[67]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_LAYERED_LAYERS", &[0b1111111111111111], &[68]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1", &[0b1111111111111111], &[92]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1", &[0b1111111111111111], &[93]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1", &[0b1111111111111111], &[94]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V2", &[0b1111111111111111], &[122]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V2", &[0b1111111111111111], &[123]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CAN_FLUSH_REMOTE_WRITES", &[0b1111111111111111], &[98]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_ATOMIC_REDUCTION_SUPPORTED", &[0b1111100000000000], &[148]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED", &[0b1111111111111111], &[103]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_WIN32_HANDLE_SUPPORTED", &[0b1111111111111111], &[104]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_WIN32_KMT_HANDLE_SUPPORTED", &[0b1111111111111111], &[105]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED", &[0b1111111111110000], &[128]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED", &[0b1111111111111111], &[107]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_SPARSE_CUDA_ARRAY_SUPPORTED", &[0b1111111111111111], &[112]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED", &[0b1111111111111111], &[121]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED", &[0b1111111111111111], &[113]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED", &[0b1111111111111111], &[114]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED", &[0b1111111111111111], &[116]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED", &[0b1111111111111111], &[110]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_LOCALIZED_MEMORY_SUPPORTED", &[0b1100000000000000], &[161]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS", &[0b1111111111111111], &[117]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING", &[0b1111111111111111], &[118]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH", &[0b1111111111111111], &[120]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED", &[0b1111111111111111], &[124]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_DMA_BUF_MMAP_SUPPORTED", &[0b1110000000000000], &[152]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED", &[0b1111110000000000], &[146]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED", &[0b1111111111111110], &[125]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT", &[0b1111111111111110], &[126]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED", &[0b1111111111111110], &[127]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_TENSOR_MAP_LARGE_TENSOR_MIN_SIZE", &[0b1000000000000000], &[160]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS", &[0b1111111111111110], &[129]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_NUMA_CONFIG", &[0b1111111111111000], &[130]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_NUMA_ID", &[0b1111111111111000], &[131]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED", &[0b1111111111111100], &[132]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MPS_ENABLED", &[0b1111111111110000], &[133]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_D3D12_CIG_SUPPORTED", &[0b1111111111000000], &[135]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_D3D12_CIG_STREAMS_SUPPORTED", &[0b1110000000000000], &[151]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_VULKAN_CIG_SUPPORTED", &[0b1111111000000000], &[138]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_VULKAN_CIG_STREAMS_SUPPORTED", &[0b1000000000000000], &[159]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK", &[0b1111111100000000], &[136]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_MAXIMUM_LENGTH", &[0b1111111100000000], &[137]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID", &[0b1111111100000000], &[139]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID", &[0b1111111100000000], &[140]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED", &[0b1111110000000000], &[144]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED", &[0b1111110000000000], &[145]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED", &[0b1111111000000000], &[142]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED", &[0b1111111000000000], &[141]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED", &[0b1111111100000000], &[143]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED", &[0b1111110000000000], &[147]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_COUNT", &[0b1100000000000000], &[149]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_MULTIPROCESSOR_COUNT", &[0b1100000000000000], &[157]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_MAX_OVERSIZED_SHARED_MEMORY_PER_BLOCK", &[0b1100000000000000], &[150]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_SUPPORTED", &[0b1110000000000000], &[153]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_MULTICAST_SUPPORTED", &[0b1110000000000000], &[154]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_COUNTED_OPS_SUPPORTED", &[0b1110000000000000], &[155]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_ACCESS_ON_OWNER_DEVICE_SUPPORTED", &[0b1110000000000000], &[156]),
+        convert::Constant::new("CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_SUPPORTED_HANDLE_TYPES", &[0b1100000000000000], &[158]),
     ],
 };
 
@@ -1719,7 +1807,7 @@ pub(super) static COPY_ORDER: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CopyOrder",
     constants: &[
-        convert::Constant::new("CU_MEMCPY_SRC_ACCESS_ORDER_STREAM", &[0b111000], &[1]),
+        convert::Constant::new("CU_MEMCPY_SRC_ACCESS_ORDER_STREAM", &[0b1111111100000000], &[1]),
     ],
 };
 
@@ -1728,8 +1816,8 @@ pub(super) static FLUSH_SCOPE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "FlushScope",
     constants: &[
-        convert::Constant::new("CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER", &[0b111111], &[100]),
-        convert::Constant::new("CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES", &[0b111111], &[200]),
+        convert::Constant::new("CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER", &[0b1111111111111111], &[100]),
+        convert::Constant::new("CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES", &[0b1111111111111111], &[200]),
     ],
 };
 
@@ -1738,8 +1826,8 @@ pub(super) static LOG_LEVEL: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "LogLevel",
     constants: &[
-        convert::Constant::new("CU_LOG_LEVEL_ERROR", &[0b111000], &[0]),
-        convert::Constant::new("CU_LOG_LEVEL_WARNING", &[0b111000], &[1]),
+        convert::Constant::new("CU_LOG_LEVEL_ERROR", &[0b1111111000000000], &[0]),
+        convert::Constant::new("CU_LOG_LEVEL_WARNING", &[0b1111111000000000], &[1]),
     ],
 };
 
@@ -1748,12 +1836,12 @@ pub(super) static PROCESS_STATE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ProcessState",
     constants: &[
-        convert::Constant::new("CU_PROCESS_STATE_RUNNING", &[0b111000], &[0]),
-        convert::Constant::new("CU_PROCESS_STATE_LOCKED", &[0b111000], &[1]),
-        convert::Constant::new("CU_PROCESS_STATE_CHECKPOINTED", &[0b111000], &[2]),
-        convert::Constant::new("CU_PROCESS_STATE_FAILED", &[0b111000], &[3]),
-        convert::Constant::new("CU_PROCESS_STATE_CHECKPOINTING", &[0b100000], &[4]),
-        convert::Constant::new("CU_PROCESS_STATE_RESTORING", &[0b100000], &[5]),
+        convert::Constant::new("CU_PROCESS_STATE_RUNNING", &[0b1111111100000000], &[0]),
+        convert::Constant::new("CU_PROCESS_STATE_LOCKED", &[0b1111111100000000], &[1]),
+        convert::Constant::new("CU_PROCESS_STATE_CHECKPOINTED", &[0b1111111100000000], &[2]),
+        convert::Constant::new("CU_PROCESS_STATE_FAILED", &[0b1111111100000000], &[3]),
+        convert::Constant::new("CU_PROCESS_STATE_CHECKPOINTING", &[0b1100000000000000], &[4]),
+        convert::Constant::new("CU_PROCESS_STATE_RESTORING", &[0b1100000000000000], &[5]),
     ],
 };
 
@@ -1762,9 +1850,9 @@ pub(super) static COREDUMP_SETTING: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CoredumpSetting",
     constants: &[
-        convert::Constant::new("CU_COREDUMP_ENABLE_ON_EXCEPTION", &[0b111100], &[1]),
-        convert::Constant::new("CU_COREDUMP_FILE", &[0b111100], &[5]),
-        convert::Constant::new("CU_COREDUMP_GENERATION_FLAGS", &[0b111000], &[7]),
+        convert::Constant::new("CU_COREDUMP_ENABLE_ON_EXCEPTION", &[0b1111111111111100], &[1]),
+        convert::Constant::new("CU_COREDUMP_FILE", &[0b1111111111111100], &[5]),
+        convert::Constant::new("CU_COREDUMP_GENERATION_FLAGS", &[0b1111111111000000], &[7]),
     ],
 };
 
@@ -1773,9 +1861,9 @@ pub(super) static CLUSTER_AXIS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ClusterAxis",
     constants: &[
-        convert::Constant::new("CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH", &[0b111111], &[11]),
-        convert::Constant::new("CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT", &[0b111111], &[12]),
-        convert::Constant::new("CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH", &[0b111111], &[13]),
+        convert::Constant::new("CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH", &[0b1111111111111111], &[11]),
+        convert::Constant::new("CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT", &[0b1111111111111111], &[12]),
+        convert::Constant::new("CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH", &[0b1111111111111111], &[13]),
     ],
 };
 
@@ -1784,20 +1872,20 @@ pub(super) static NODE_KIND: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "NodeKind",
     constants: &[
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_KERNEL", &[0b111111], &[0]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_MEMCPY", &[0b111111], &[1]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_MEMSET", &[0b111111], &[2]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_HOST", &[0b111111], &[3]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_GRAPH", &[0b111111], &[4]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_EMPTY", &[0b111111], &[5]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_EVENT_RECORD", &[0b111111], &[7]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_WAIT_EVENT", &[0b111111], &[6]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL", &[0b111111], &[8]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT", &[0b111111], &[9]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_MEM_ALLOC", &[0b111111], &[10]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_MEM_FREE", &[0b111111], &[11]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_BATCH_MEM_OP", &[0b111111], &[12]),
-        convert::Constant::new("CU_GRAPH_NODE_TYPE_CONDITIONAL", &[0b111100], &[13]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_KERNEL", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_MEMCPY", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_MEMSET", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_HOST", &[0b1111111111111111], &[3]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_GRAPH", &[0b1111111111111111], &[4]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_EMPTY", &[0b1111111111111111], &[5]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_EVENT_RECORD", &[0b1111111111111111], &[7]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_WAIT_EVENT", &[0b1111111111111111], &[6]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL", &[0b1111111111111111], &[8]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT", &[0b1111111111111111], &[9]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_MEM_ALLOC", &[0b1111111111111111], &[10]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_MEM_FREE", &[0b1111111111111111], &[11]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_BATCH_MEM_OP", &[0b1111111111111111], &[12]),
+        convert::Constant::new("CU_GRAPH_NODE_TYPE_CONDITIONAL", &[0b1111111111110000], &[13]),
     ],
 };
 
@@ -1806,9 +1894,9 @@ pub(super) static CLUSTER_SCHEDULING: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ClusterScheduling",
     constants: &[
-        convert::Constant::new("CU_CLUSTER_SCHEDULING_POLICY_DEFAULT", &[0b111111], &[0]),
-        convert::Constant::new("CU_CLUSTER_SCHEDULING_POLICY_SPREAD", &[0b111111], &[1]),
-        convert::Constant::new("CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING", &[0b111111], &[2]),
+        convert::Constant::new("CU_CLUSTER_SCHEDULING_POLICY_DEFAULT", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_CLUSTER_SCHEDULING_POLICY_SPREAD", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING", &[0b1111111111111111], &[2]),
     ],
 };
 
@@ -1817,13 +1905,13 @@ pub(super) static LAUNCH_ATTRIBUTE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "LaunchAttribute",
     constants: &[
-        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_COOPERATIVE", &[0b111111], &[2]),
-        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_PRIORITY", &[0b111111], &[8]),
-        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION", &[0b111111], &[4]),
-        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION", &[0b111000], &[11]),
-        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE", &[0b111111], &[5]),
-        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION", &[0b111111], &[6]),
-        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT", &[0b111000], &[14]),
+        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_COOPERATIVE", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_PRIORITY", &[0b1111111111111111], &[8]),
+        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION", &[0b1111111111111111], &[4]),
+        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION", &[0b1111111100000000], &[11]),
+        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE", &[0b1111111111111111], &[5]),
+        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION", &[0b1111111111111111], &[6]),
+        convert::Constant::new("CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT", &[0b1111111111000000], &[14]),
     ],
 };
 
@@ -1832,8 +1920,8 @@ pub(super) static LOADING_MODE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "LoadingMode",
     constants: &[
-        convert::Constant::new("CU_MODULE_EAGER_LOADING", &[0b111111], &[1]),
-        convert::Constant::new("CU_MODULE_LAZY_LOADING", &[0b111111], &[2]),
+        convert::Constant::new("CU_MODULE_EAGER_LOADING", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_MODULE_LAZY_LOADING", &[0b1111111111111111], &[2]),
     ],
 };
 
@@ -1842,11 +1930,11 @@ pub(super) static LINKER_INPUT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "LinkerInput",
     constants: &[
-        convert::Constant::new("CU_JIT_INPUT_CUBIN", &[0b111111], &[0]),
-        convert::Constant::new("CU_JIT_INPUT_PTX", &[0b111111], &[1]),
-        convert::Constant::new("CU_JIT_INPUT_FATBINARY", &[0b111111], &[2]),
-        convert::Constant::new("CU_JIT_INPUT_OBJECT", &[0b111111], &[3]),
-        convert::Constant::new("CU_JIT_INPUT_LIBRARY", &[0b111111], &[4]),
+        convert::Constant::new("CU_JIT_INPUT_CUBIN", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_JIT_INPUT_PTX", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_JIT_INPUT_FATBINARY", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_JIT_INPUT_OBJECT", &[0b1111111111111111], &[3]),
+        convert::Constant::new("CU_JIT_INPUT_LIBRARY", &[0b1111111111111111], &[4]),
         convert::Constant::new("LinkerInput::Spirv", &[], &[]),
     ],
 };
@@ -1856,14 +1944,14 @@ pub(super) static LIMIT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "Limit",
     constants: &[
-        convert::Constant::new("CU_LIMIT_STACK_SIZE", &[0b111111], &[0]),
-        convert::Constant::new("CU_LIMIT_PRINTF_FIFO_SIZE", &[0b111111], &[1]),
-        convert::Constant::new("CU_LIMIT_MALLOC_HEAP_SIZE", &[0b111111], &[2]),
-        convert::Constant::new("CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH", &[0b111111], &[3]),
-        convert::Constant::new("CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT", &[0b111111], &[4]),
-        convert::Constant::new("CU_LIMIT_MAX_L2_FETCH_GRANULARITY", &[0b111111], &[5]),
-        convert::Constant::new("CU_LIMIT_PERSISTING_L2_CACHE_SIZE", &[0b111111], &[6]),
-        convert::Constant::new("CU_LIMIT_PER_BLOCK_MEMORY_SIZE", &[0b100000], &[10]),
+        convert::Constant::new("CU_LIMIT_STACK_SIZE", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_LIMIT_PRINTF_FIFO_SIZE", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_LIMIT_MALLOC_HEAP_SIZE", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH", &[0b1111111111111111], &[3]),
+        convert::Constant::new("CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT", &[0b1111111111111111], &[4]),
+        convert::Constant::new("CU_LIMIT_MAX_L2_FETCH_GRANULARITY", &[0b1111111111111111], &[5]),
+        convert::Constant::new("CU_LIMIT_PERSISTING_L2_CACHE_SIZE", &[0b1111111111111111], &[6]),
+        convert::Constant::new("CU_LIMIT_PER_BLOCK_MEMORY_SIZE", &[0b1100000000000000], &[10]),
         convert::Constant::new("Limit::ScratchMin", &[], &[]),
         convert::Constant::new("Limit::ScratchMax", &[], &[]),
         convert::Constant::new("Limit::ScratchCurrent", &[], &[]),
@@ -1875,9 +1963,9 @@ pub(super) static BANK_SIZE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "BankSize",
     constants: &[
-        convert::Constant::new("CU_SHARED_MEM_CONFIG_DEFAULT_BANK_SIZE", &[0b111111], &[0]),
-        convert::Constant::new("CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE", &[0b111111], &[1]),
-        convert::Constant::new("CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE", &[0b111111], &[2]),
+        convert::Constant::new("CU_SHARED_MEM_CONFIG_DEFAULT_BANK_SIZE", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE", &[0b1111111111111111], &[2]),
     ],
 };
 
@@ -1886,19 +1974,19 @@ pub(super) static ATOMIC_OPERATION: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "AtomicOperation",
     constants: &[
-        convert::Constant::new("CU_ATOMIC_OPERATION_INTEGER_ADD", &[0b110000], &[0]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_INTEGER_MIN", &[0b110000], &[1]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_INTEGER_MAX", &[0b110000], &[2]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_INTEGER_INCREMENT", &[0b110000], &[3]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_INTEGER_DECREMENT", &[0b110000], &[4]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_AND", &[0b110000], &[5]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_OR", &[0b110000], &[6]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_XOR", &[0b110000], &[7]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_EXCHANGE", &[0b110000], &[8]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_CAS", &[0b110000], &[9]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_FLOAT_ADD", &[0b110000], &[10]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_FLOAT_MIN", &[0b110000], &[11]),
-        convert::Constant::new("CU_ATOMIC_OPERATION_FLOAT_MAX", &[0b110000], &[12]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_INTEGER_ADD", &[0b1111110000000000], &[0]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_INTEGER_MIN", &[0b1111110000000000], &[1]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_INTEGER_MAX", &[0b1111110000000000], &[2]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_INTEGER_INCREMENT", &[0b1111110000000000], &[3]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_INTEGER_DECREMENT", &[0b1111110000000000], &[4]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_AND", &[0b1111110000000000], &[5]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_OR", &[0b1111110000000000], &[6]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_XOR", &[0b1111110000000000], &[7]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_EXCHANGE", &[0b1111110000000000], &[8]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_CAS", &[0b1111110000000000], &[9]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_FLOAT_ADD", &[0b1111110000000000], &[10]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_FLOAT_MIN", &[0b1111110000000000], &[11]),
+        convert::Constant::new("CU_ATOMIC_OPERATION_FLOAT_MAX", &[0b1111110000000000], &[12]),
     ],
 };
 
@@ -1907,9 +1995,9 @@ pub(super) static POOL_REUSE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "PoolReuse",
     constants: &[
-        convert::Constant::new("CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES", &[0b111111], &[1]),
-        convert::Constant::new("CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC", &[0b111111], &[2]),
-        convert::Constant::new("CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES", &[0b111111], &[3]),
+        convert::Constant::new("CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES", &[0b1111111111111111], &[3]),
     ],
 };
 
@@ -1918,10 +2006,10 @@ pub(super) static COMPARISON: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "Comparison",
     constants: &[
-        convert::Constant::new("CU_STREAM_WAIT_VALUE_GEQ", &[0b111111], &[0]),
-        convert::Constant::new("CU_STREAM_WAIT_VALUE_EQ", &[0b111111], &[1]),
-        convert::Constant::new("CU_STREAM_WAIT_VALUE_AND", &[0b111111], &[2]),
-        convert::Constant::new("CU_STREAM_WAIT_VALUE_NOR", &[0b111111], &[3]),
+        convert::Constant::new("CU_STREAM_WAIT_VALUE_GEQ", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_STREAM_WAIT_VALUE_EQ", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_STREAM_WAIT_VALUE_AND", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_STREAM_WAIT_VALUE_NOR", &[0b1111111111111111], &[3]),
     ],
 };
 
@@ -1930,9 +2018,9 @@ pub(super) static CACHE_ACCESS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CacheAccess",
     constants: &[
-        convert::Constant::new("CU_ACCESS_PROPERTY_NORMAL", &[0b111111], &[0]),
-        convert::Constant::new("CU_ACCESS_PROPERTY_STREAMING", &[0b111111], &[1]),
-        convert::Constant::new("CU_ACCESS_PROPERTY_PERSISTING", &[0b111111], &[2]),
+        convert::Constant::new("CU_ACCESS_PROPERTY_NORMAL", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_ACCESS_PROPERTY_STREAMING", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_ACCESS_PROPERTY_PERSISTING", &[0b1111111111111111], &[2]),
     ],
 };
 
@@ -1941,8 +2029,8 @@ pub(super) static FENCE_DOMAIN: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "FenceDomain",
     constants: &[
-        convert::Constant::new("CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT", &[0b111110], &[0]),
-        convert::Constant::new("CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE", &[0b111110], &[1]),
+        convert::Constant::new("CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT", &[0b1111111111111110], &[0]),
+        convert::Constant::new("CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE", &[0b1111111111111110], &[1]),
     ],
 };
 
@@ -1951,22 +2039,22 @@ pub(super) static TENSOR_ELEMENT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "TensorElement",
     constants: &[
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_UINT8", &[0b111110], &[0]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_UINT16", &[0b111110], &[1]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_UINT32", &[0b111110], &[2]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_INT32", &[0b111110], &[3]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_UINT64", &[0b111110], &[4]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_INT64", &[0b111110], &[5]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_FLOAT16", &[0b111110], &[6]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_BFLOAT16", &[0b111110], &[9]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_FLOAT32", &[0b111110], &[7]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ", &[0b111110], &[10]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_TFLOAT32", &[0b111110], &[11]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ", &[0b111110], &[12]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_FLOAT64", &[0b111110], &[8]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B", &[0b111000], &[13]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B", &[0b111000], &[14]),
-        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B", &[0b111000], &[15]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_UINT8", &[0b1111111111111110], &[0]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_UINT16", &[0b1111111111111110], &[1]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_UINT32", &[0b1111111111111110], &[2]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_INT32", &[0b1111111111111110], &[3]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_UINT64", &[0b1111111111111110], &[4]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_INT64", &[0b1111111111111110], &[5]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_FLOAT16", &[0b1111111111111110], &[6]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_BFLOAT16", &[0b1111111111111110], &[9]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_FLOAT32", &[0b1111111111111110], &[7]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ", &[0b1111111111111110], &[10]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_TFLOAT32", &[0b1111111111111110], &[11]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ", &[0b1111111111111110], &[12]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_FLOAT64", &[0b1111111111111110], &[8]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B", &[0b1111111100000000], &[13]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B", &[0b1111111100000000], &[14]),
+        convert::Constant::new("CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B", &[0b1111111100000000], &[15]),
     ],
 };
 
@@ -1975,9 +2063,9 @@ pub(super) static TENSOR_INTERLEAVE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "TensorInterleave",
     constants: &[
-        convert::Constant::new("CU_TENSOR_MAP_INTERLEAVE_NONE", &[0b111110], &[0]),
-        convert::Constant::new("CU_TENSOR_MAP_INTERLEAVE_16B", &[0b111110], &[1]),
-        convert::Constant::new("CU_TENSOR_MAP_INTERLEAVE_32B", &[0b111110], &[2]),
+        convert::Constant::new("CU_TENSOR_MAP_INTERLEAVE_NONE", &[0b1111111111111110], &[0]),
+        convert::Constant::new("CU_TENSOR_MAP_INTERLEAVE_16B", &[0b1111111111111110], &[1]),
+        convert::Constant::new("CU_TENSOR_MAP_INTERLEAVE_32B", &[0b1111111111111110], &[2]),
     ],
 };
 
@@ -1986,13 +2074,13 @@ pub(super) static TENSOR_SWIZZLE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "TensorSwizzle",
     constants: &[
-        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_NONE", &[0b111110], &[0]),
-        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_32B", &[0b111110], &[1]),
-        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_64B", &[0b111110], &[2]),
-        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_128B", &[0b111110], &[3]),
-        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B", &[0b111000], &[4]),
-        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B", &[0b111000], &[5]),
-        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B", &[0b111000], &[6]),
+        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_NONE", &[0b1111111111111110], &[0]),
+        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_32B", &[0b1111111111111110], &[1]),
+        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_64B", &[0b1111111111111110], &[2]),
+        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_128B", &[0b1111111111111110], &[3]),
+        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B", &[0b1111111100000000], &[4]),
+        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B", &[0b1111111100000000], &[5]),
+        convert::Constant::new("CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B", &[0b1111111100000000], &[6]),
     ],
 };
 
@@ -2001,10 +2089,10 @@ pub(super) static TENSOR_L2_PROMOTION: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "TensorL2Promotion",
     constants: &[
-        convert::Constant::new("CU_TENSOR_MAP_L2_PROMOTION_NONE", &[0b111110], &[0]),
-        convert::Constant::new("CU_TENSOR_MAP_L2_PROMOTION_L2_64B", &[0b111110], &[1]),
-        convert::Constant::new("CU_TENSOR_MAP_L2_PROMOTION_L2_128B", &[0b111110], &[2]),
-        convert::Constant::new("CU_TENSOR_MAP_L2_PROMOTION_L2_256B", &[0b111110], &[3]),
+        convert::Constant::new("CU_TENSOR_MAP_L2_PROMOTION_NONE", &[0b1111111111111110], &[0]),
+        convert::Constant::new("CU_TENSOR_MAP_L2_PROMOTION_L2_64B", &[0b1111111111111110], &[1]),
+        convert::Constant::new("CU_TENSOR_MAP_L2_PROMOTION_L2_128B", &[0b1111111111111110], &[2]),
+        convert::Constant::new("CU_TENSOR_MAP_L2_PROMOTION_L2_256B", &[0b1111111111111110], &[3]),
     ],
 };
 
@@ -2013,8 +2101,8 @@ pub(super) static WIDE_MODE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "WideMode",
     constants: &[
-        convert::Constant::new("CU_TENSOR_MAP_IM2COL_WIDE_MODE_W", &[0b111000], &[0]),
-        convert::Constant::new("CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128", &[0b111000], &[1]),
+        convert::Constant::new("CU_TENSOR_MAP_IM2COL_WIDE_MODE_W", &[0b1111111100000000], &[0]),
+        convert::Constant::new("CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128", &[0b1111111100000000], &[1]),
     ],
 };
 
@@ -2023,14 +2111,14 @@ pub(super) static ARRAY_FORMAT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ArrayFormat",
     constants: &[
-        convert::Constant::new("CU_AD_FORMAT_UNSIGNED_INT8", &[0b111111], &[1]),
-        convert::Constant::new("CU_AD_FORMAT_UNSIGNED_INT16", &[0b111111], &[2]),
-        convert::Constant::new("CU_AD_FORMAT_UNSIGNED_INT32", &[0b111111], &[3]),
-        convert::Constant::new("CU_AD_FORMAT_SIGNED_INT8", &[0b111111], &[8]),
-        convert::Constant::new("CU_AD_FORMAT_SIGNED_INT16", &[0b111111], &[9]),
-        convert::Constant::new("CU_AD_FORMAT_SIGNED_INT32", &[0b111111], &[10]),
-        convert::Constant::new("CU_AD_FORMAT_HALF", &[0b111111], &[16]),
-        convert::Constant::new("CU_AD_FORMAT_FLOAT", &[0b111111], &[32]),
+        convert::Constant::new("CU_AD_FORMAT_UNSIGNED_INT8", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_AD_FORMAT_UNSIGNED_INT16", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_AD_FORMAT_UNSIGNED_INT32", &[0b1111111111111111], &[3]),
+        convert::Constant::new("CU_AD_FORMAT_SIGNED_INT8", &[0b1111111111111111], &[8]),
+        convert::Constant::new("CU_AD_FORMAT_SIGNED_INT16", &[0b1111111111111111], &[9]),
+        convert::Constant::new("CU_AD_FORMAT_SIGNED_INT32", &[0b1111111111111111], &[10]),
+        convert::Constant::new("CU_AD_FORMAT_HALF", &[0b1111111111111111], &[16]),
+        convert::Constant::new("CU_AD_FORMAT_FLOAT", &[0b1111111111111111], &[32]),
     ],
 };
 
@@ -2039,9 +2127,9 @@ pub(super) static ATTACHMENT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "Attachment",
     constants: &[
-        convert::Constant::new("CU_MEM_ATTACH_GLOBAL", &[0b111111], &[1]),
-        convert::Constant::new("CU_MEM_ATTACH_HOST", &[0b111111], &[2]),
-        convert::Constant::new("CU_MEM_ATTACH_SINGLE", &[0b111111], &[4]),
+        convert::Constant::new("CU_MEM_ATTACH_GLOBAL", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_MEM_ATTACH_HOST", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_MEM_ATTACH_SINGLE", &[0b1111111111111111], &[4]),
     ],
 };
 
@@ -2050,9 +2138,9 @@ pub(super) static COMPUTE_MODE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ComputeMode",
     constants: &[
-        convert::Constant::new("CU_COMPUTEMODE_DEFAULT", &[0b111111], &[0]),
-        convert::Constant::new("CU_COMPUTEMODE_PROHIBITED", &[0b111111], &[2]),
-        convert::Constant::new("CU_COMPUTEMODE_EXCLUSIVE_PROCESS", &[0b111111], &[3]),
+        convert::Constant::new("CU_COMPUTEMODE_DEFAULT", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_COMPUTEMODE_PROHIBITED", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_COMPUTEMODE_EXCLUSIVE_PROCESS", &[0b1111111111111111], &[3]),
         convert::Constant::new("ComputeMode::ExclusiveThread", &[], &[]),
     ],
 };
@@ -2062,10 +2150,10 @@ pub(super) static CACHE_PREFERENCE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CachePreference",
     constants: &[
-        convert::Constant::new("CU_FUNC_CACHE_PREFER_NONE", &[0b111111], &[0]),
-        convert::Constant::new("CU_FUNC_CACHE_PREFER_SHARED", &[0b111111], &[1]),
-        convert::Constant::new("CU_FUNC_CACHE_PREFER_L1", &[0b111111], &[2]),
-        convert::Constant::new("CU_FUNC_CACHE_PREFER_EQUAL", &[0b111111], &[3]),
+        convert::Constant::new("CU_FUNC_CACHE_PREFER_NONE", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_FUNC_CACHE_PREFER_SHARED", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_FUNC_CACHE_PREFER_L1", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_FUNC_CACHE_PREFER_EQUAL", &[0b1111111111111111], &[3]),
     ],
 };
 
@@ -2074,9 +2162,9 @@ pub(super) static CAPTURE_STATUS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CaptureStatus",
     constants: &[
-        convert::Constant::new("CU_STREAM_CAPTURE_STATUS_NONE", &[0b111111], &[0]),
-        convert::Constant::new("CU_STREAM_CAPTURE_STATUS_ACTIVE", &[0b111111], &[1]),
-        convert::Constant::new("CU_STREAM_CAPTURE_STATUS_INVALIDATED", &[0b111111], &[2]),
+        convert::Constant::new("CU_STREAM_CAPTURE_STATUS_NONE", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_STREAM_CAPTURE_STATUS_ACTIVE", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_STREAM_CAPTURE_STATUS_INVALIDATED", &[0b1111111111111111], &[2]),
     ],
 };
 
@@ -2085,9 +2173,9 @@ pub(super) static CAPTURE_MODE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CaptureMode",
     constants: &[
-        convert::Constant::new("CU_STREAM_CAPTURE_MODE_GLOBAL", &[0b111111], &[0]),
-        convert::Constant::new("CU_STREAM_CAPTURE_MODE_THREAD_LOCAL", &[0b111111], &[1]),
-        convert::Constant::new("CU_STREAM_CAPTURE_MODE_RELAXED", &[0b111111], &[2]),
+        convert::Constant::new("CU_STREAM_CAPTURE_MODE_GLOBAL", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_STREAM_CAPTURE_MODE_THREAD_LOCAL", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_STREAM_CAPTURE_MODE_RELAXED", &[0b1111111111111111], &[2]),
     ],
 };
 
@@ -2096,10 +2184,10 @@ pub(super) static GRAPH_MEMORY: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "GraphMemory",
     constants: &[
-        convert::Constant::new("CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT", &[0b111111], &[0]),
-        convert::Constant::new("CU_GRAPH_MEM_ATTR_USED_MEM_HIGH", &[0b111111], &[1]),
-        convert::Constant::new("CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT", &[0b111111], &[2]),
-        convert::Constant::new("CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH", &[0b111111], &[3]),
+        convert::Constant::new("CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_GRAPH_MEM_ATTR_USED_MEM_HIGH", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH", &[0b1111111111111111], &[3]),
     ],
 };
 
@@ -2108,10 +2196,10 @@ pub(super) static RANGE_ATTRIBUTE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "RangeAttribute",
     constants: &[
-        convert::Constant::new("CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY", &[0b111111], &[1]),
-        convert::Constant::new("CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION", &[0b111111], &[2]),
-        convert::Constant::new("CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY", &[0b111111], &[3]),
-        convert::Constant::new("CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION", &[0b111111], &[4]),
+        convert::Constant::new("CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY", &[0b1111111111111111], &[3]),
+        convert::Constant::new("CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION", &[0b1111111111111111], &[4]),
     ],
 };
 
@@ -2120,9 +2208,9 @@ pub(super) static MEMORY_ACCESS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "MemoryAccess",
     constants: &[
-        convert::Constant::new("CU_MEM_ACCESS_FLAGS_PROT_NONE", &[0b111111], &[0]),
-        convert::Constant::new("CU_MEM_ACCESS_FLAGS_PROT_READ", &[0b111111], &[1]),
-        convert::Constant::new("CU_MEM_ACCESS_FLAGS_PROT_READWRITE", &[0b111111], &[3]),
+        convert::Constant::new("CU_MEM_ACCESS_FLAGS_PROT_NONE", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_MEM_ACCESS_FLAGS_PROT_READ", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_MEM_ACCESS_FLAGS_PROT_READWRITE", &[0b1111111111111111], &[3]),
     ],
 };
 
@@ -2131,8 +2219,8 @@ pub(super) static SHARE_AS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ShareAs",
     constants: &[
-        convert::Constant::new("CU_MEM_HANDLE_TYPE_NONE", &[0b111111], &[0]),
-        convert::Constant::new("CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR", &[0b111111], &[1]),
+        convert::Constant::new("CU_MEM_HANDLE_TYPE_NONE", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR", &[0b1111111111111111], &[1]),
     ],
 };
 
@@ -2141,12 +2229,12 @@ pub(super) static EXTERNAL_MEMORY_KIND: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ExternalMemoryKind",
     constants: &[
-        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD", &[0b111111], &[1]),
-        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32", &[0b111111], &[2]),
-        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP", &[0b111111], &[4]),
-        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE", &[0b111111], &[5]),
-        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE", &[0b111111], &[6]),
-        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD", &[0b110000], &[9]),
+        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP", &[0b1111111111111111], &[4]),
+        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE", &[0b1111111111111111], &[5]),
+        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE", &[0b1111111111111111], &[6]),
+        convert::Constant::new("CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD", &[0b1111110000000000], &[9]),
     ],
 };
 
@@ -2155,12 +2243,12 @@ pub(super) static EXTERNAL_SEMAPHORE_KIND: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ExternalSemaphoreKind",
     constants: &[
-        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD", &[0b111111], &[1]),
-        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32", &[0b111111], &[2]),
-        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE", &[0b111111], &[4]),
-        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D11_FENCE", &[0b111111], &[5]),
-        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD", &[0b111111], &[9]),
-        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32", &[0b111111], &[10]),
+        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE", &[0b1111111111111111], &[4]),
+        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D11_FENCE", &[0b1111111111111111], &[5]),
+        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD", &[0b1111111111111111], &[9]),
+        convert::Constant::new("CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32", &[0b1111111111111111], &[10]),
     ],
 };
 
@@ -2169,10 +2257,10 @@ pub(super) static WAIT_POLICY: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "WaitPolicy",
     constants: &[
-        convert::Constant::new("CU_SYNC_POLICY_AUTO", &[0b111111], &[1]),
-        convert::Constant::new("CU_SYNC_POLICY_SPIN", &[0b111111], &[2]),
-        convert::Constant::new("CU_SYNC_POLICY_YIELD", &[0b111111], &[3]),
-        convert::Constant::new("CU_SYNC_POLICY_BLOCKING_SYNC", &[0b111111], &[4]),
+        convert::Constant::new("CU_SYNC_POLICY_AUTO", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_SYNC_POLICY_SPIN", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_SYNC_POLICY_YIELD", &[0b1111111111111111], &[3]),
+        convert::Constant::new("CU_SYNC_POLICY_BLOCKING_SYNC", &[0b1111111111111111], &[4]),
     ],
 };
 
@@ -2181,10 +2269,10 @@ pub(super) static ADDRESS_MODE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "AddressMode",
     constants: &[
-        convert::Constant::new("CU_TR_ADDRESS_MODE_WRAP", &[0b111111], &[0]),
-        convert::Constant::new("CU_TR_ADDRESS_MODE_CLAMP", &[0b111111], &[1]),
-        convert::Constant::new("CU_TR_ADDRESS_MODE_MIRROR", &[0b111111], &[2]),
-        convert::Constant::new("CU_TR_ADDRESS_MODE_BORDER", &[0b111111], &[3]),
+        convert::Constant::new("CU_TR_ADDRESS_MODE_WRAP", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_TR_ADDRESS_MODE_CLAMP", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_TR_ADDRESS_MODE_MIRROR", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_TR_ADDRESS_MODE_BORDER", &[0b1111111111111111], &[3]),
     ],
 };
 
@@ -2193,8 +2281,8 @@ pub(super) static FILTER_MODE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "FilterMode",
     constants: &[
-        convert::Constant::new("CU_TR_FILTER_MODE_POINT", &[0b111111], &[0]),
-        convert::Constant::new("CU_TR_FILTER_MODE_LINEAR", &[0b111111], &[1]),
+        convert::Constant::new("CU_TR_FILTER_MODE_POINT", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_TR_FILTER_MODE_LINEAR", &[0b1111111111111111], &[1]),
     ],
 };
 
@@ -2203,41 +2291,41 @@ pub(super) static VIEW_FORMAT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ViewFormat",
     constants: &[
-        convert::Constant::new("CU_RES_VIEW_FORMAT_NONE", &[0b111111], &[0]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_1X8", &[0b111111], &[1]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_2X8", &[0b111111], &[2]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_4X8", &[0b111111], &[3]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_1X16", &[0b111111], &[7]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_2X16", &[0b111111], &[8]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_4X16", &[0b111111], &[9]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_1X32", &[0b111111], &[13]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_2X32", &[0b111111], &[14]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_4X32", &[0b111111], &[15]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_1X8", &[0b111111], &[4]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_2X8", &[0b111111], &[5]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_4X8", &[0b111111], &[6]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_1X16", &[0b111111], &[10]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_2X16", &[0b111111], &[11]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_4X16", &[0b111111], &[12]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_1X32", &[0b111111], &[16]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_2X32", &[0b111111], &[17]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_4X32", &[0b111111], &[18]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_1X16", &[0b111111], &[19]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_2X16", &[0b111111], &[20]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_4X16", &[0b111111], &[21]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_1X32", &[0b111111], &[22]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_2X32", &[0b111111], &[23]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_4X32", &[0b111111], &[24]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC1", &[0b111111], &[25]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC2", &[0b111111], &[26]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC3", &[0b111111], &[27]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC4", &[0b111111], &[28]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SIGNED_BC4", &[0b111111], &[29]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC5", &[0b111111], &[30]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SIGNED_BC5", &[0b111111], &[31]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC6H", &[0b111111], &[32]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_SIGNED_BC6H", &[0b111111], &[33]),
-        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC7", &[0b111111], &[34]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_NONE", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_1X8", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_2X8", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_4X8", &[0b1111111111111111], &[3]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_1X16", &[0b1111111111111111], &[7]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_2X16", &[0b1111111111111111], &[8]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_4X16", &[0b1111111111111111], &[9]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_1X32", &[0b1111111111111111], &[13]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_2X32", &[0b1111111111111111], &[14]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UINT_4X32", &[0b1111111111111111], &[15]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_1X8", &[0b1111111111111111], &[4]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_2X8", &[0b1111111111111111], &[5]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_4X8", &[0b1111111111111111], &[6]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_1X16", &[0b1111111111111111], &[10]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_2X16", &[0b1111111111111111], &[11]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_4X16", &[0b1111111111111111], &[12]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_1X32", &[0b1111111111111111], &[16]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_2X32", &[0b1111111111111111], &[17]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SINT_4X32", &[0b1111111111111111], &[18]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_1X16", &[0b1111111111111111], &[19]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_2X16", &[0b1111111111111111], &[20]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_4X16", &[0b1111111111111111], &[21]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_1X32", &[0b1111111111111111], &[22]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_2X32", &[0b1111111111111111], &[23]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_FLOAT_4X32", &[0b1111111111111111], &[24]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC1", &[0b1111111111111111], &[25]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC2", &[0b1111111111111111], &[26]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC3", &[0b1111111111111111], &[27]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC4", &[0b1111111111111111], &[28]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SIGNED_BC4", &[0b1111111111111111], &[29]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC5", &[0b1111111111111111], &[30]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SIGNED_BC5", &[0b1111111111111111], &[31]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC6H", &[0b1111111111111111], &[32]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_SIGNED_BC6H", &[0b1111111111111111], &[33]),
+        convert::Constant::new("CU_RES_VIEW_FORMAT_UNSIGNED_BC7", &[0b1111111111111111], &[34]),
     ],
 };
 
@@ -2246,10 +2334,10 @@ pub(super) static TEXEL_KIND: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "TexelKind",
     constants: &[
-        convert::Constant::new("CU_RESOURCE_TYPE_ARRAY", &[0b111111], &[0]),
-        convert::Constant::new("CU_RESOURCE_TYPE_MIPMAPPED_ARRAY", &[0b111111], &[1]),
-        convert::Constant::new("CU_RESOURCE_TYPE_LINEAR", &[0b111111], &[2]),
-        convert::Constant::new("CU_RESOURCE_TYPE_PITCH2D", &[0b111111], &[3]),
+        convert::Constant::new("CU_RESOURCE_TYPE_ARRAY", &[0b1111111111111111], &[0]),
+        convert::Constant::new("CU_RESOURCE_TYPE_MIPMAPPED_ARRAY", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_RESOURCE_TYPE_LINEAR", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_RESOURCE_TYPE_PITCH2D", &[0b1111111111111111], &[3]),
     ],
 };
 
@@ -2258,12 +2346,12 @@ pub(super) static ARRAY_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ArrayFlags",
     constants: &[
-        convert::Constant::new("CUDA_ARRAY3D_LAYERED", &[0b111111], &[1]),
-        convert::Constant::new("CUDA_ARRAY3D_CUBEMAP", &[0b111111], &[4]),
-        convert::Constant::new("CUDA_ARRAY3D_SURFACE_LDST", &[0b111111], &[2]),
-        convert::Constant::new("CUDA_ARRAY3D_TEXTURE_GATHER", &[0b111111], &[8]),
-        convert::Constant::new("CUDA_ARRAY3D_SPARSE", &[0b111111], &[64]),
-        convert::Constant::new("CUDA_ARRAY3D_DEFERRED_MAPPING", &[0b111111], &[128]),
+        convert::Constant::new("CUDA_ARRAY3D_LAYERED", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CUDA_ARRAY3D_CUBEMAP", &[0b1111111111111111], &[4]),
+        convert::Constant::new("CUDA_ARRAY3D_SURFACE_LDST", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CUDA_ARRAY3D_TEXTURE_GATHER", &[0b1111111111111111], &[8]),
+        convert::Constant::new("CUDA_ARRAY3D_SPARSE", &[0b1111111111111111], &[64]),
+        convert::Constant::new("CUDA_ARRAY3D_DEFERRED_MAPPING", &[0b1111111111111111], &[128]),
     ],
 };
 
@@ -2272,7 +2360,7 @@ pub(super) static SPARSE_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "SparseFlags",
     constants: &[
-        convert::Constant::new("CU_ARRAY_SPARSE_PROPERTIES_SINGLE_MIPTAIL", &[0b111111], &[1]),
+        convert::Constant::new("CU_ARRAY_SPARSE_PROPERTIES_SINGLE_MIPTAIL", &[0b1111111111111111], &[1]),
     ],
 };
 
@@ -2281,14 +2369,14 @@ pub(super) static DEVICE_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "DeviceFlags",
     constants: &[
-        convert::Constant::new("CU_CTX_SCHED_SPIN", &[0b111111], &[1]),
-        convert::Constant::new("CU_CTX_SCHED_YIELD", &[0b111111], &[2]),
-        convert::Constant::new("CU_CTX_SCHED_BLOCKING_SYNC", &[0b111111], &[4]),
-        convert::Constant::new("CU_CTX_MAP_HOST", &[0b111111], &[8]),
-        convert::Constant::new("CU_CTX_LMEM_RESIZE_TO_MAX", &[0b111111], &[16]),
-        convert::Constant::new("CU_CTX_COREDUMP_ENABLE", &[0b111100], &[32]),
-        convert::Constant::new("CU_CTX_USER_COREDUMP_ENABLE", &[0b111100], &[64]),
-        convert::Constant::new("CU_CTX_SYNC_MEMOPS", &[0b111100], &[128]),
+        convert::Constant::new("CU_CTX_SCHED_SPIN", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_CTX_SCHED_YIELD", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_CTX_SCHED_BLOCKING_SYNC", &[0b1111111111111111], &[4]),
+        convert::Constant::new("CU_CTX_MAP_HOST", &[0b1111111111111111], &[8]),
+        convert::Constant::new("CU_CTX_LMEM_RESIZE_TO_MAX", &[0b1111111111111111], &[16]),
+        convert::Constant::new("CU_CTX_COREDUMP_ENABLE", &[0b1111111111111100], &[32]),
+        convert::Constant::new("CU_CTX_USER_COREDUMP_ENABLE", &[0b1111111111111100], &[64]),
+        convert::Constant::new("CU_CTX_SYNC_MEMOPS", &[0b1111111111111100], &[128]),
     ],
 };
 
@@ -2297,17 +2385,17 @@ pub(super) static COREDUMP_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CoredumpFlags",
     constants: &[
-        convert::Constant::new("CU_COREDUMP_SKIP_NONRELOCATED_ELF_IMAGES", &[0b111000], &[1]),
-        convert::Constant::new("CU_COREDUMP_SKIP_GLOBAL_MEMORY", &[0b111000], &[2]),
-        convert::Constant::new("CU_COREDUMP_SKIP_SHARED_MEMORY", &[0b111000], &[4]),
-        convert::Constant::new("CU_COREDUMP_SKIP_LOCAL_MEMORY", &[0b111000], &[8]),
-        convert::Constant::new("CU_COREDUMP_SKIP_CONSTBANK_MEMORY", &[0b111000], &[32]),
-        convert::Constant::new("CU_COREDUMP_SKIP_TENSOR_MEMORY", &[0b100000], &[256]),
-        convert::Constant::new("CU_COREDUMP_SKIP_ABORT", &[0b111000], &[16]),
-        convert::Constant::new("CU_COREDUMP_GZIP_COMPRESS", &[0b100000], &[64]),
-        convert::Constant::new("CU_COREDUMP_FAULTED_CONTEXTS_ONLY", &[0b100000], &[128]),
-        convert::Constant::new("CU_COREDUMP_NO_ERRBAR_AT_EXIT", &[0b100000], &[1073741824]),
-        convert::Constant::new("CU_COREDUMP_LOG_ONLY", &[0b100000], &[-2147483648]),
+        convert::Constant::new("CU_COREDUMP_SKIP_NONRELOCATED_ELF_IMAGES", &[0b1111111111000000], &[1]),
+        convert::Constant::new("CU_COREDUMP_SKIP_GLOBAL_MEMORY", &[0b1111111111000000], &[2]),
+        convert::Constant::new("CU_COREDUMP_SKIP_SHARED_MEMORY", &[0b1111111111000000], &[4]),
+        convert::Constant::new("CU_COREDUMP_SKIP_LOCAL_MEMORY", &[0b1111111111000000], &[8]),
+        convert::Constant::new("CU_COREDUMP_SKIP_CONSTBANK_MEMORY", &[0b1111111110000000], &[32]),
+        convert::Constant::new("CU_COREDUMP_SKIP_TENSOR_MEMORY", &[0b1000000000000000], &[256]),
+        convert::Constant::new("CU_COREDUMP_SKIP_ABORT", &[0b1111111111000000], &[16]),
+        convert::Constant::new("CU_COREDUMP_GZIP_COMPRESS", &[0b1111100000000000], &[64]),
+        convert::Constant::new("CU_COREDUMP_FAULTED_CONTEXTS_ONLY", &[0b1110000000000000], &[128]),
+        convert::Constant::new("CU_COREDUMP_NO_ERRBAR_AT_EXIT", &[0b1110000000000000], &[1073741824]),
+        convert::Constant::new("CU_COREDUMP_LOG_ONLY", &[0b1110000000000000], &[-2147483648]),
     ],
 };
 
@@ -2316,14 +2404,14 @@ pub(super) static DOT_DETAILS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "DotDetails",
     constants: &[
-        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_NODE_PARAMS", &[0b111111], &[8]),
-        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_MEMSET_NODE_PARAMS", &[0b111111], &[16]),
-        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_HOST_NODE_PARAMS", &[0b111111], &[32]),
-        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_EVENT_NODE_PARAMS", &[0b111111], &[64]),
-        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_HANDLES", &[0b111111], &[1024]),
-        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS", &[0b111111], &[4]),
-        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_ATTRIBUTES", &[0b111111], &[512]),
-        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE", &[0b111111], &[1]),
+        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_NODE_PARAMS", &[0b1111111111111111], &[8]),
+        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_MEMSET_NODE_PARAMS", &[0b1111111111111111], &[16]),
+        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_HOST_NODE_PARAMS", &[0b1111111111111111], &[32]),
+        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_EVENT_NODE_PARAMS", &[0b1111111111111111], &[64]),
+        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_HANDLES", &[0b1111111111111111], &[1024]),
+        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS", &[0b1111111111111111], &[4]),
+        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_ATTRIBUTES", &[0b1111111111111111], &[512]),
+        convert::Constant::new("CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE", &[0b1111111111111111], &[1]),
     ],
 };
 
@@ -2332,7 +2420,7 @@ pub(super) static MULTICAST_EXPORT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "MulticastExport",
     constants: &[
-        convert::Constant::new("CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR", &[0b111111], &[1]),
+        convert::Constant::new("CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR", &[0b1111111111111111], &[1]),
     ],
 };
 
@@ -2341,9 +2429,9 @@ pub(super) static HOST_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "HostFlags",
     constants: &[
-        convert::Constant::new("CU_MEMHOSTALLOC_PORTABLE", &[0b111111], &[1]),
-        convert::Constant::new("CU_MEMHOSTALLOC_DEVICEMAP", &[0b111111], &[2]),
-        convert::Constant::new("CU_MEMHOSTALLOC_WRITECOMBINED", &[0b111111], &[4]),
+        convert::Constant::new("CU_MEMHOSTALLOC_PORTABLE", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_MEMHOSTALLOC_DEVICEMAP", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_MEMHOSTALLOC_WRITECOMBINED", &[0b1111111111111111], &[4]),
     ],
 };
 
@@ -2352,13 +2440,13 @@ pub(super) static ATOMIC_CAPABILITIES: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "AtomicCapabilities",
     constants: &[
-        convert::Constant::new("CU_ATOMIC_CAPABILITY_SIGNED", &[0b110000], &[1]),
-        convert::Constant::new("CU_ATOMIC_CAPABILITY_UNSIGNED", &[0b110000], &[2]),
-        convert::Constant::new("CU_ATOMIC_CAPABILITY_REDUCTION", &[0b110000], &[4]),
-        convert::Constant::new("CU_ATOMIC_CAPABILITY_SCALAR_32", &[0b110000], &[8]),
-        convert::Constant::new("CU_ATOMIC_CAPABILITY_SCALAR_64", &[0b110000], &[16]),
-        convert::Constant::new("CU_ATOMIC_CAPABILITY_SCALAR_128", &[0b110000], &[32]),
-        convert::Constant::new("CU_ATOMIC_CAPABILITY_VECTOR_32x4", &[0b110000], &[64]),
+        convert::Constant::new("CU_ATOMIC_CAPABILITY_SIGNED", &[0b1111110000000000], &[1]),
+        convert::Constant::new("CU_ATOMIC_CAPABILITY_UNSIGNED", &[0b1111110000000000], &[2]),
+        convert::Constant::new("CU_ATOMIC_CAPABILITY_REDUCTION", &[0b1111110000000000], &[4]),
+        convert::Constant::new("CU_ATOMIC_CAPABILITY_SCALAR_32", &[0b1111110000000000], &[8]),
+        convert::Constant::new("CU_ATOMIC_CAPABILITY_SCALAR_64", &[0b1111110000000000], &[16]),
+        convert::Constant::new("CU_ATOMIC_CAPABILITY_SCALAR_128", &[0b1111110000000000], &[32]),
+        convert::Constant::new("CU_ATOMIC_CAPABILITY_VECTOR_32x4", &[0b1111110000000000], &[64]),
     ],
 };
 
@@ -2367,8 +2455,8 @@ pub(super) static INSTANTIATE_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "InstantiateFlags",
     constants: &[
-        convert::Constant::new("CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH", &[0b111111], &[1]),
-        convert::Constant::new("CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY", &[0b111111], &[8]),
+        convert::Constant::new("CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY", &[0b1111111111111111], &[8]),
     ],
 };
 
@@ -2377,8 +2465,8 @@ pub(super) static SPLIT_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "SplitFlags",
     constants: &[
-        convert::Constant::new("CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING", &[0b111000], &[1]),
-        convert::Constant::new("CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE", &[0b111000], &[2]),
+        convert::Constant::new("CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING", &[0b1111111111000000], &[1]),
+        convert::Constant::new("CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE", &[0b1111111111000000], &[2]),
     ],
 };
 
@@ -2387,7 +2475,7 @@ pub(super) static EXTERNAL_MEMORY_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ExternalMemoryFlags",
     constants: &[
-        convert::Constant::new("CUDA_EXTERNAL_MEMORY_DEDICATED", &[0b111111], &[1]),
+        convert::Constant::new("CUDA_EXTERNAL_MEMORY_DEDICATED", &[0b1111111111111111], &[1]),
     ],
 };
 
@@ -2396,10 +2484,10 @@ pub(super) static SAMPLER_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "SamplerFlags",
     constants: &[
-        convert::Constant::new("CU_TRSF_READ_AS_INTEGER", &[0b111111], &[1]),
-        convert::Constant::new("CU_TRSF_NORMALIZED_COORDINATES", &[0b111111], &[2]),
-        convert::Constant::new("CU_TRSF_SRGB", &[0b111111], &[16]),
-        convert::Constant::new("CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION", &[0b111111], &[32]),
-        convert::Constant::new("CU_TRSF_SEAMLESS_CUBEMAP", &[0b111111], &[64]),
+        convert::Constant::new("CU_TRSF_READ_AS_INTEGER", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_TRSF_NORMALIZED_COORDINATES", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_TRSF_SRGB", &[0b1111111111111111], &[16]),
+        convert::Constant::new("CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION", &[0b1111111111111111], &[32]),
+        convert::Constant::new("CU_TRSF_SEAMLESS_CUBEMAP", &[0b1111111111111111], &[64]),
     ],
 };

@@ -70,7 +70,7 @@ impl MulticastOptions {
 impl Device {
     /// The bytes that the sizes and offsets of such a multicast object must be multiples of.
     ///
-    /// Calls `cuMulticastGetGranularity`, on 12.4 to 13.5.
+    /// Calls `cuMulticastGetGranularity`, on 12.1 to 13.5.
     #[doc(alias("cuMulticastGetGranularity"))]
     #[track_caller]
     #[inline]
@@ -88,7 +88,7 @@ impl Device {
                 sys::CUmulticastGranularity_flags_enum(
                     convert::Constant::new(
                             "CU_MULTICAST_GRANULARITY_MINIMUM",
-                            &[0b111100],
+                            &[0b1111111111111100],
                             &[0],
                         )
                         .value(&sys::LIBRARY)?,
@@ -100,7 +100,7 @@ impl Device {
 
     /// The bytes that they should be multiples of, for speed.
     ///
-    /// Calls `cuMulticastGetGranularity`, on 12.4 to 13.5.
+    /// Calls `cuMulticastGetGranularity`, on 12.1 to 13.5.
     #[doc(alias("cuMulticastGetGranularity"))]
     #[track_caller]
     #[inline]
@@ -121,7 +121,7 @@ impl Device {
                 sys::CUmulticastGranularity_flags_enum(
                     convert::Constant::new(
                             "CU_MULTICAST_GRANULARITY_RECOMMENDED",
-                            &[0b111100],
+                            &[0b1111111111111100],
                             &[1],
                         )
                         .value(&sys::LIBRARY)?,
@@ -133,7 +133,7 @@ impl Device {
 
     /// Creates a multicast object, which is exported, imported and mapped like physical memory.
     ///
-    /// Calls `cuMulticastCreate`, on 12.4 to 13.5.
+    /// Calls `cuMulticastCreate`, on 12.1 to 13.5.
     ///
     /// # Safety
     ///
@@ -168,7 +168,7 @@ impl Device {
 impl PhysicalMemory {
     /// Adds a device to a multicast object, for good. Binding and mapping block until all have been added.
     ///
-    /// Calls `cuMulticastAddDevice`, on 12.4 to 13.5.
+    /// Calls `cuMulticastAddDevice`, on 12.1 to 13.5.
     ///
     /// # Safety
     ///
@@ -189,7 +189,7 @@ impl PhysicalMemory {
 
     /// Puts `size` bytes of `memory` behind a multicast object, which keeps that memory alive from then on.
     ///
-    /// Calls `cuMulticastBindMem`, on 12.4 to 13.5.
+    /// Calls `cuMulticastBindMem`, on 12.1 to 13.5.
     ///
     /// # Safety
     ///
@@ -226,7 +226,7 @@ impl PhysicalMemory {
 
     /// Puts mapped or pooled memory behind a multicast object, which keeps that memory alive from then on.
     ///
-    /// Calls `cuMulticastBindAddr`, on 12.4 to 13.5.
+    /// Calls `cuMulticastBindAddr`, on 12.1 to 13.5.
     ///
     /// # Safety
     ///
@@ -267,7 +267,7 @@ impl PhysicalMemory {
 
     /// Takes one device's memory from behind a multicast object.
     ///
-    /// Calls `cuMulticastUnbind`, on 12.4 to 13.5.
+    /// Calls `cuMulticastUnbind`, on 12.1 to 13.5.
     ///
     /// # Safety
     ///

@@ -12,7 +12,10 @@ impl Device {
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
         let _current = self.0.enter_home()?;
         match sys::LIBRARY
-            .select("cuDeviceGetDevResource", &[0b100000, 0b10000, 0b1100])?
+            .select(
+                "cuDeviceGetDevResource",
+                &[0b1100000000000000, 0b10000000000, 0b1111100000, 0b11100000000000],
+            )?
         {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
@@ -27,7 +30,7 @@ impl Device {
                         sys::CUdevResourceType(
                             convert::Constant::new(
                                     "CU_DEV_RESOURCE_TYPE_SM",
-                                    &[0b111100],
+                                    &[0b1111111111100000],
                                     &[1],
                                 )
                                 .value(&sys::LIBRARY)?,
@@ -53,7 +56,33 @@ impl Device {
                         sys::CUdevResourceType(
                             convert::Constant::new(
                                     "CU_DEV_RESOURCE_TYPE_SM",
-                                    &[0b111100],
+                                    &[0b1111111111100000],
+                                    &[1],
+                                )
+                                .value(&sys::LIBRARY)?,
+                        ),
+                    )
+                }?;
+                // SAFETY: its review says that this function takes what the call returns.
+                let out_resource = unsafe {
+                    green::described(convert::home(self.0.home())?, out_resource, self)
+                }?;
+                Ok(out_resource)
+            }
+            2 => {
+                // SAFETY: zero bytes are a value of every C type.
+                let mut out_resource: sys::CUdevResource_r12_4 = unsafe {
+                    core::mem::zeroed()
+                };
+                // SAFETY: each argument has the role that its review gave it.
+                unsafe {
+                    sys::cuDeviceGetDevResource_r12_4(
+                        self.0.raw() as sys::CUdevice,
+                        &raw mut out_resource,
+                        sys::CUdevResourceType(
+                            convert::Constant::new(
+                                    "CU_DEV_RESOURCE_TYPE_SM",
+                                    &[0b1111111111100000],
                                     &[1],
                                 )
                                 .value(&sys::LIBRARY)?,
@@ -68,18 +97,18 @@ impl Device {
             }
             _ => {
                 // SAFETY: zero bytes are a value of every C type.
-                let mut out_resource: sys::CUdevResource_r12_4 = unsafe {
+                let mut out_resource: sys::CUdevResource_r13_3 = unsafe {
                     core::mem::zeroed()
                 };
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
-                    sys::cuDeviceGetDevResource_r12_4(
+                    sys::cuDeviceGetDevResource_r13_3(
                         self.0.raw() as sys::CUdevice,
                         &raw mut out_resource,
                         sys::CUdevResourceType(
                             convert::Constant::new(
                                     "CU_DEV_RESOURCE_TYPE_SM",
-                                    &[0b111100],
+                                    &[0b1111111111100000],
                                     &[1],
                                 )
                                 .value(&sys::LIBRARY)?,
@@ -103,7 +132,12 @@ impl Device {
     #[inline]
     pub fn context_multiprocessors(&self) -> Result<Multiprocessors> {
         let _current = self.0.enter_home()?;
-        match sys::LIBRARY.select("cuCtxGetDevResource", &[0b100000, 0b10000, 0b1100])? {
+        match sys::LIBRARY
+            .select(
+                "cuCtxGetDevResource",
+                &[0b1100000000000000, 0b10000000000, 0b1111100000, 0b11100000000000],
+            )?
+        {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
                 let mut out_resource: sys::CUdevResource = unsafe {
@@ -117,7 +151,7 @@ impl Device {
                         sys::CUdevResourceType(
                             convert::Constant::new(
                                     "CU_DEV_RESOURCE_TYPE_SM",
-                                    &[0b111100],
+                                    &[0b1111111111100000],
                                     &[1],
                                 )
                                 .value(&sys::LIBRARY)?,
@@ -143,7 +177,33 @@ impl Device {
                         sys::CUdevResourceType(
                             convert::Constant::new(
                                     "CU_DEV_RESOURCE_TYPE_SM",
-                                    &[0b111100],
+                                    &[0b1111111111100000],
+                                    &[1],
+                                )
+                                .value(&sys::LIBRARY)?,
+                        ),
+                    )
+                }?;
+                // SAFETY: its review says that this function takes what the call returns.
+                let out_resource = unsafe {
+                    green::described(convert::home(self.0.home())?, out_resource, self)
+                }?;
+                Ok(out_resource)
+            }
+            2 => {
+                // SAFETY: zero bytes are a value of every C type.
+                let mut out_resource: sys::CUdevResource_r12_4 = unsafe {
+                    core::mem::zeroed()
+                };
+                // SAFETY: each argument has the role that its review gave it.
+                unsafe {
+                    sys::cuCtxGetDevResource_r12_4(
+                        self.0.context() as sys::CUcontext,
+                        &raw mut out_resource,
+                        sys::CUdevResourceType(
+                            convert::Constant::new(
+                                    "CU_DEV_RESOURCE_TYPE_SM",
+                                    &[0b1111111111100000],
                                     &[1],
                                 )
                                 .value(&sys::LIBRARY)?,
@@ -158,18 +218,18 @@ impl Device {
             }
             _ => {
                 // SAFETY: zero bytes are a value of every C type.
-                let mut out_resource: sys::CUdevResource_r12_4 = unsafe {
+                let mut out_resource: sys::CUdevResource_r13_3 = unsafe {
                     core::mem::zeroed()
                 };
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
-                    sys::cuCtxGetDevResource_r12_4(
+                    sys::cuCtxGetDevResource_r13_3(
                         self.0.context() as sys::CUcontext,
                         &raw mut out_resource,
                         sys::CUdevResourceType(
                             convert::Constant::new(
                                     "CU_DEV_RESOURCE_TYPE_SM",
-                                    &[0b111100],
+                                    &[0b1111111111100000],
                                     &[1],
                                 )
                                 .value(&sys::LIBRARY)?,
@@ -200,7 +260,11 @@ impl Device {
                 &raw mut out_ph_ctx,
                 desc,
                 self.0.raw() as sys::CUdevice,
-                convert::Constant::new("CU_GREEN_CTX_DEFAULT_STREAM", &[0b111100], &[1])
+                convert::Constant::new(
+                        "CU_GREEN_CTX_DEFAULT_STREAM",
+                        &[0b1111111111100000],
+                        &[1],
+                    )
                     .value(&sys::LIBRARY)?,
             )
         }?;
@@ -218,7 +282,10 @@ impl GreenContext {
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
         let _current = self.0.enter_home()?;
         match sys::LIBRARY
-            .select("cuGreenCtxGetDevResource", &[0b100000, 0b10000, 0b1100])?
+            .select(
+                "cuGreenCtxGetDevResource",
+                &[0b1100000000000000, 0b10000000000, 0b1111100000, 0b11100000000000],
+            )?
         {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
@@ -233,7 +300,7 @@ impl GreenContext {
                         sys::CUdevResourceType(
                             convert::Constant::new(
                                     "CU_DEV_RESOURCE_TYPE_SM",
-                                    &[0b111100],
+                                    &[0b1111111111100000],
                                     &[1],
                                 )
                                 .value(&sys::LIBRARY)?,
@@ -259,7 +326,33 @@ impl GreenContext {
                         sys::CUdevResourceType(
                             convert::Constant::new(
                                     "CU_DEV_RESOURCE_TYPE_SM",
-                                    &[0b111100],
+                                    &[0b1111111111100000],
+                                    &[1],
+                                )
+                                .value(&sys::LIBRARY)?,
+                        ),
+                    )
+                }?;
+                // SAFETY: its review says that this function takes what the call returns.
+                let out_resource = unsafe {
+                    green::described(convert::home(self.0.home())?, out_resource, self)
+                }?;
+                Ok(out_resource)
+            }
+            2 => {
+                // SAFETY: zero bytes are a value of every C type.
+                let mut out_resource: sys::CUdevResource_r12_4 = unsafe {
+                    core::mem::zeroed()
+                };
+                // SAFETY: each argument has the role that its review gave it.
+                unsafe {
+                    sys::cuGreenCtxGetDevResource_r12_4(
+                        self.0.raw() as sys::CUgreenCtx,
+                        &raw mut out_resource,
+                        sys::CUdevResourceType(
+                            convert::Constant::new(
+                                    "CU_DEV_RESOURCE_TYPE_SM",
+                                    &[0b1111111111100000],
                                     &[1],
                                 )
                                 .value(&sys::LIBRARY)?,
@@ -274,18 +367,18 @@ impl GreenContext {
             }
             _ => {
                 // SAFETY: zero bytes are a value of every C type.
-                let mut out_resource: sys::CUdevResource_r12_4 = unsafe {
+                let mut out_resource: sys::CUdevResource_r13_3 = unsafe {
                     core::mem::zeroed()
                 };
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
-                    sys::cuGreenCtxGetDevResource_r12_4(
+                    sys::cuGreenCtxGetDevResource_r13_3(
                         self.0.raw() as sys::CUgreenCtx,
                         &raw mut out_resource,
                         sys::CUdevResourceType(
                             convert::Constant::new(
                                     "CU_DEV_RESOURCE_TYPE_SM",
-                                    &[0b111100],
+                                    &[0b1111111111100000],
                                     &[1],
                                 )
                                 .value(&sys::LIBRARY)?,
@@ -375,7 +468,11 @@ impl GreenContext {
             sys::cuGreenCtxStreamCreate(
                 &raw mut out_ph_stream,
                 self.0.raw() as sys::CUgreenCtx,
-                convert::Constant::new("CU_STREAM_NON_BLOCKING", &[0b111111], &[1])
+                convert::Constant::new(
+                        "CU_STREAM_NON_BLOCKING",
+                        &[0b1111111111111111],
+                        &[1],
+                    )
                     .value(&sys::LIBRARY)?,
                 priority,
             )
@@ -406,36 +503,74 @@ impl GreenContext {
 impl Stream {
     /// The multiprocessors on which its kernels run.
     ///
-    /// Calls `cuStreamGetDevResource`, on 13.5.
+    /// Calls `cuStreamGetDevResource`, on 13.1 to 13.5.
     #[doc(alias("cuStreamGetDevResource"))]
     #[track_caller]
     #[inline]
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
         let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_resource: sys::CUdevResource = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuStreamGetDevResource(
-                self.0.raw() as sys::CUstream,
-                &raw mut out_resource,
-                sys::CUdevResourceType(
-                    convert::Constant::new("CU_DEV_RESOURCE_TYPE_SM", &[0b111100], &[1])
-                        .value(&sys::LIBRARY)?,
-                ),
-            )
-        }?;
-        // SAFETY: its review says that this function takes what the call returns.
-        let out_resource = unsafe {
-            green::described(convert::home(self.0.home())?, out_resource, self)
-        }?;
-        Ok(out_resource)
+        match sys::LIBRARY
+            .select("cuStreamGetDevResource", &[0b1100000000000000, 0b11100000000000])?
+        {
+            0 => {
+                // SAFETY: zero bytes are a value of every C type.
+                let mut out_resource: sys::CUdevResource = unsafe {
+                    core::mem::zeroed()
+                };
+                // SAFETY: each argument has the role that its review gave it.
+                unsafe {
+                    sys::cuStreamGetDevResource(
+                        self.0.raw() as sys::CUstream,
+                        &raw mut out_resource,
+                        sys::CUdevResourceType(
+                            convert::Constant::new(
+                                    "CU_DEV_RESOURCE_TYPE_SM",
+                                    &[0b1111111111100000],
+                                    &[1],
+                                )
+                                .value(&sys::LIBRARY)?,
+                        ),
+                    )
+                }?;
+                // SAFETY: its review says that this function takes what the call returns.
+                let out_resource = unsafe {
+                    green::described(convert::home(self.0.home())?, out_resource, self)
+                }?;
+                Ok(out_resource)
+            }
+            _ => {
+                // SAFETY: zero bytes are a value of every C type.
+                let mut out_resource: sys::CUdevResource_r13_3 = unsafe {
+                    core::mem::zeroed()
+                };
+                // SAFETY: each argument has the role that its review gave it.
+                unsafe {
+                    sys::cuStreamGetDevResource_r13_3(
+                        self.0.raw() as sys::CUstream,
+                        &raw mut out_resource,
+                        sys::CUdevResourceType(
+                            convert::Constant::new(
+                                    "CU_DEV_RESOURCE_TYPE_SM",
+                                    &[0b1111111111100000],
+                                    &[1],
+                                )
+                                .value(&sys::LIBRARY)?,
+                        ),
+                    )
+                }?;
+                // SAFETY: its review says that this function takes what the call returns.
+                let out_resource = unsafe {
+                    green::described(convert::home(self.0.home())?, out_resource, self)
+                }?;
+                Ok(out_resource)
+            }
+        }
     }
 
     /// The green context that it was created in, or null.
     ///
     /// Calls `cuStreamGetGreenCtx`, on 12.4 to 13.5.
-    /// Does the job of `cuStreamGetCtx_v2`, on 12.9 to 13.5.
+    /// Does the job of `cuStreamGetCtx_v2`, on 12.5 to 13.5.
     #[doc(alias("cuStreamGetCtx_v2", "cuStreamGetGreenCtx"))]
     #[track_caller]
     #[inline]
@@ -464,7 +599,10 @@ pub(crate) unsafe fn split_by_count(
     min_count: u32,
 ) -> Result<()> {
     match sys::LIBRARY
-        .select("cuDevSmResourceSplitByCount", &[0b100000, 0b10000, 0b1100])?
+        .select(
+            "cuDevSmResourceSplitByCount",
+            &[0b1100000000000000, 0b10000000000, 0b1111100000, 0b11100000000000],
+        )?
     {
         0 => {
             let result = result as *mut sys::CUdevResource;
@@ -500,7 +638,7 @@ pub(crate) unsafe fn split_by_count(
                 )
             }
         }
-        _ => {
+        2 => {
             let result = result as *mut sys::CUdevResource_r12_4;
             let input = input as *const sys::CUdevResource_r12_4;
             let remainder = remainder as *mut sys::CUdevResource_r12_4;
@@ -508,6 +646,23 @@ pub(crate) unsafe fn split_by_count(
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuDevSmResourceSplitByCount_r12_4(
+                    result,
+                    nb_groups,
+                    input,
+                    remainder,
+                    flags,
+                    min_count,
+                )
+            }
+        }
+        _ => {
+            let result = result as *mut sys::CUdevResource_r13_3;
+            let input = input as *const sys::CUdevResource_r13_3;
+            let remainder = remainder as *mut sys::CUdevResource_r13_3;
+            let flags = SPLIT_FLAGS.flags(flags.bits())?;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::cuDevSmResourceSplitByCount_r13_3(
                     result,
                     nb_groups,
                     input,
@@ -529,7 +684,11 @@ pub(crate) unsafe fn describe_resources(
     resources: usize,
     nb_resources: u32,
 ) -> Result<usize> {
-    match sys::LIBRARY.select("cuDevResourceGenerateDesc", &[0b100000, 0b10000, 0b1100])?
+    match sys::LIBRARY
+        .select(
+            "cuDevResourceGenerateDesc",
+            &[0b1100000000000000, 0b10000000000, 0b1111100000, 0b11100000000000],
+        )?
     {
         0 => {
             let mut out_ph_desc = 0 as sys::CUdevResourceDesc;
@@ -557,12 +716,25 @@ pub(crate) unsafe fn describe_resources(
             }?;
             Ok(out_ph_desc as usize)
         }
-        _ => {
+        2 => {
             let mut out_ph_desc = 0 as sys::CUdevResourceDesc;
             let resources = resources as *mut sys::CUdevResource_r12_4;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuDevResourceGenerateDesc_r12_4(
+                    &raw mut out_ph_desc,
+                    resources,
+                    nb_resources,
+                )
+            }?;
+            Ok(out_ph_desc as usize)
+        }
+        _ => {
+            let mut out_ph_desc = 0 as sys::CUdevResourceDesc;
+            let resources = resources as *mut sys::CUdevResource_r13_3;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::cuDevResourceGenerateDesc_r13_3(
                     &raw mut out_ph_desc,
                     resources,
                     nb_resources,
@@ -583,14 +755,47 @@ pub(crate) unsafe fn raw_split(
     nb_groups: usize,
     input: usize,
     remainder: usize,
-    group_params: *mut sys::CU_DEV_SM_RESOURCE_GROUP_PARAMS,
+    group_params: usize,
 ) -> Result<()> {
-    let result = result as *mut sys::CUdevResource;
-    let nb_groups = convert::number(nb_groups)?;
-    let input = input as *const sys::CUdevResource;
-    let remainder = remainder as *mut sys::CUdevResource;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::cuDevSmResourceSplit(result, nb_groups, input, remainder, 0, group_params)
+    match sys::LIBRARY
+        .select("cuDevSmResourceSplit", &[0b1100000000000000, 0b11100000000000])?
+    {
+        0 => {
+            let result = result as *mut sys::CUdevResource;
+            let nb_groups = convert::number(nb_groups)?;
+            let input = input as *const sys::CUdevResource;
+            let remainder = remainder as *mut sys::CUdevResource;
+            let group_params = group_params as *mut sys::CU_DEV_SM_RESOURCE_GROUP_PARAMS;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::cuDevSmResourceSplit(
+                    result,
+                    nb_groups,
+                    input,
+                    remainder,
+                    0,
+                    group_params,
+                )
+            }
+        }
+        _ => {
+            let result = result as *mut sys::CUdevResource_r13_3;
+            let nb_groups = convert::number(nb_groups)?;
+            let input = input as *const sys::CUdevResource_r13_3;
+            let remainder = remainder as *mut sys::CUdevResource_r13_3;
+            let group_params = group_params
+                as *mut sys::CU_DEV_SM_RESOURCE_GROUP_PARAMS_r13_3;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::cuDevSmResourceSplit_r13_3(
+                    result,
+                    nb_groups,
+                    input,
+                    remainder,
+                    0,
+                    group_params,
+                )
+            }
+        }
     }
 }

@@ -153,7 +153,7 @@ impl Device {
                     sys::CUpointer_attribute_enum(
                         convert::Constant::new(
                                 "CU_POINTER_ATTRIBUTE_BUFFER_ID",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[7],
                             )
                             .value(&sys::LIBRARY)?,
@@ -195,7 +195,7 @@ impl Device {
                     sys::CUpointer_attribute_enum(
                         convert::Constant::new(
                                 "CU_POINTER_ATTRIBUTE_SYNC_MEMOPS",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[6],
                             )
                             .value(&sys::LIBRARY)?,
@@ -237,7 +237,7 @@ impl Device {
                     sys::CUpointer_attribute_enum(
                         convert::Constant::new(
                                 "CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[10],
                             )
                             .value(&sys::LIBRARY)?,
@@ -278,7 +278,7 @@ impl Device {
                 sys::CUpointer_attribute_enum(
                     convert::Constant::new(
                             "CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[15],
                         )
                         .value(&sys::LIBRARY)?,
@@ -467,7 +467,7 @@ impl Device {
                 sys::CUpointer_attribute_enum(
                     convert::Constant::new(
                             "CU_POINTER_ATTRIBUTE_SYNC_MEMOPS",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[6],
                         )
                         .value(&sys::LIBRARY)?,
@@ -523,7 +523,7 @@ impl Device {
                 sys::CUdevice_P2PAttribute_enum(
                     convert::Constant::new(
                             "CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[1],
                         )
                         .value(&sys::LIBRARY)?,
@@ -551,7 +551,7 @@ impl Device {
                 sys::CUdevice_P2PAttribute_enum(
                     convert::Constant::new(
                             "CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[3],
                         )
                         .value(&sys::LIBRARY)?,
@@ -579,7 +579,7 @@ impl Device {
                 sys::CUdevice_P2PAttribute_enum(
                     convert::Constant::new(
                             "CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[4],
                         )
                         .value(&sys::LIBRARY)?,

@@ -32,7 +32,10 @@ impl Device {
         let uses = core::iter::empty();
         let work = move |raw_request: PoolRequest| -> Result<_> {
             match sys::LIBRARY
-                .select("cuMemPoolCreate", &[0b100000, 0b11000, 0b100, 0b11])?
+                .select(
+                    "cuMemPoolCreate",
+                    &[0b1100000000000000, 0b11111110000000, 0b1111000, 0b111],
+                )?
             {
                 0 => {
                     let mut out_pool = 0 as sys::CUmemoryPool;
@@ -257,7 +260,7 @@ impl MemoryPool {
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_RELEASE_THRESHOLD",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[4],
                         )
                         .value(&sys::LIBRARY)?,
@@ -284,7 +287,7 @@ impl MemoryPool {
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[5],
                         )
                         .value(&sys::LIBRARY)?,
@@ -311,7 +314,7 @@ impl MemoryPool {
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[6],
                         )
                         .value(&sys::LIBRARY)?,
@@ -338,7 +341,7 @@ impl MemoryPool {
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_USED_MEM_CURRENT",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[7],
                         )
                         .value(&sys::LIBRARY)?,
@@ -365,7 +368,7 @@ impl MemoryPool {
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_USED_MEM_HIGH",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[8],
                         )
                         .value(&sys::LIBRARY)?,
@@ -413,7 +416,7 @@ impl MemoryPool {
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_RELEASE_THRESHOLD",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[4],
                         )
                         .value(&sys::LIBRARY)?,
@@ -439,7 +442,7 @@ impl MemoryPool {
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[6],
                         )
                         .value(&sys::LIBRARY)?,
@@ -465,7 +468,7 @@ impl MemoryPool {
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_USED_MEM_HIGH",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[8],
                         )
                         .value(&sys::LIBRARY)?,

@@ -51,7 +51,7 @@ impl Device {
                     sys::CUmemAllocationHandleType_enum(
                         convert::Constant::new(
                                 "CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[1],
                             )
                             .value(&sys::LIBRARY)?,
@@ -126,7 +126,7 @@ impl Device {
                     c_handle,
                     convert::Constant::new(
                             "CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[1],
                         )
                         .value(&sys::LIBRARY)?,
@@ -190,7 +190,7 @@ impl Device {
                 sys::CUmemAllocationHandleType_enum(
                     convert::Constant::new(
                             "CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[1],
                         )
                         .value(&sys::LIBRARY)?,
@@ -243,7 +243,7 @@ impl Device {
                     sys::CUmemRangeHandleType_enum(
                         convert::Constant::new(
                                 "CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[1],
                             )
                             .value(&sys::LIBRARY)?,
@@ -427,7 +427,7 @@ impl PhysicalMemory {
                     sys::CUmemAllocationHandleType_enum(
                         convert::Constant::new(
                                 "CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[1],
                             )
                             .value(&sys::LIBRARY)?,
@@ -500,7 +500,7 @@ impl MemoryPool {
                     sys::CUmemAllocationHandleType_enum(
                         convert::Constant::new(
                                 "CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR",
-                                &[0b111111],
+                                &[0b1111111111111111],
                                 &[1],
                             )
                             .value(&sys::LIBRARY)?,

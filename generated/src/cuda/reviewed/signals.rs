@@ -75,7 +75,9 @@ impl Stream {
         )?;
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_stream: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuStreamWriteValue32", &[0b111110, 0b1])? {
+            match sys::LIBRARY
+                .select("cuStreamWriteValue32", &[0b1111111111111110, 0b1])?
+            {
                 0 => {
                     let c_stream = raw_stream;
                     let c_stream = c_stream as sys::CUstream;
@@ -117,7 +119,9 @@ impl Stream {
         )?;
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_stream: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuStreamWriteValue64", &[0b111110, 0b1])? {
+            match sys::LIBRARY
+                .select("cuStreamWriteValue64", &[0b1111111111111110, 0b1])?
+            {
                 0 => {
                     let c_stream = raw_stream;
                     let c_stream = c_stream as sys::CUstream;

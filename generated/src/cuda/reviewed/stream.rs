@@ -18,7 +18,7 @@ impl Device {
 impl Stream {
     /// The device that runs its work.
     ///
-    /// Does the job of `cuStreamGetDevice`, on 12.9 to 13.5.
+    /// Does the job of `cuStreamGetDevice`, on 12.8 to 13.5.
     #[doc(alias("cuStreamGetDevice"))]
     #[inline]
     pub fn device(&self) -> Device {
@@ -105,7 +105,7 @@ impl Event {
     /// It does not block: the error is `NotReady` until both are complete, and `InvalidValue` if `end` came first.
     ///
     /// Calls `cuEventElapsedTime`, on 11.8 to 13.5.
-    /// Does the job of `cuEventElapsedTime_v2`, on 12.9.
+    /// Does the job of `cuEventElapsedTime_v2`, on 12.8 to 12.9.
     #[doc(alias("cuEventElapsedTime", "cuEventElapsedTime_v2"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -113,7 +113,9 @@ impl Event {
     pub fn elapsed(&self, end: &Event) -> Result<Duration> {
         let uses = core::iter::empty().chain(end.0.kept_alive());
         let work = || -> Result<_> {
-            match sys::LIBRARY.select("cuEventElapsedTime", &[0b110000, 0b1111])? {
+            match sys::LIBRARY
+                .select("cuEventElapsedTime", &[0b1111110000000000, 0b1111111111])?
+            {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_p_milliseconds: f32 = unsafe { core::mem::zeroed() };

@@ -120,7 +120,7 @@ impl Stream {
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[3],
                         )
                         .value(&sys::LIBRARY)?,
@@ -150,7 +150,7 @@ impl Stream {
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN",
-                            &[0b111110],
+                            &[0b1111111111111110],
                             &[10],
                         )
                         .value(&sys::LIBRARY)?,
@@ -180,7 +180,7 @@ impl Stream {
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[1],
                         )
                         .value(&sys::LIBRARY)?,
@@ -215,7 +215,7 @@ impl Stream {
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[3],
                         )
                         .value(&sys::LIBRARY)?,
@@ -247,7 +247,7 @@ impl Stream {
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN",
-                            &[0b111110],
+                            &[0b1111111111111110],
                             &[10],
                         )
                         .value(&sys::LIBRARY)?,
@@ -297,7 +297,7 @@ impl Stream {
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW",
-                            &[0b111111],
+                            &[0b1111111111111111],
                             &[1],
                         )
                         .value(&sys::LIBRARY)?,

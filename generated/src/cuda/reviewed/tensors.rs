@@ -208,7 +208,9 @@ pub(crate) unsafe fn encode_tiled(
     l2_promotion: TensorL2Promotion,
     oob_fill: bool,
 ) -> Result<()> {
-    match sys::LIBRARY.select("cuTensorMapEncodeTiled", &[0b110000, 0b1110])? {
+    match sys::LIBRARY
+        .select("cuTensorMapEncodeTiled", &[0b1111110000000000, 0b1111111110])?
+    {
         0 => {
             let tensor_map = tensor_map as *mut sys::CUtensorMap;
             let tensor_data_type = sys::CUtensorMapDataType_enum(
@@ -304,7 +306,9 @@ pub(crate) unsafe fn encode_im2col(
     l2_promotion: TensorL2Promotion,
     oob_fill: bool,
 ) -> Result<()> {
-    match sys::LIBRARY.select("cuTensorMapEncodeIm2col", &[0b110000, 0b1110])? {
+    match sys::LIBRARY
+        .select("cuTensorMapEncodeIm2col", &[0b1111110000000000, 0b1111111110])?
+    {
         0 => {
             let tensor_map = tensor_map as *mut sys::CUtensorMap;
             let tensor_data_type = sys::CUtensorMapDataType_enum(
@@ -407,7 +411,9 @@ pub(crate) unsafe fn encode_im2col_wide(
     l2_promotion: TensorL2Promotion,
     oob_fill: bool,
 ) -> Result<()> {
-    match sys::LIBRARY.select("cuTensorMapEncodeIm2colWide", &[0b110000, 0b1000])? {
+    match sys::LIBRARY
+        .select("cuTensorMapEncodeIm2colWide", &[0b1111110000000000, 0b1100000000])?
+    {
         0 => {
             let tensor_map = tensor_map as *mut sys::CUtensorMap;
             let tensor_data_type = sys::CUtensorMapDataType_enum(
@@ -504,7 +510,9 @@ pub(crate) unsafe fn replace_tensor_address(
     tensor_map: usize,
     global_address: usize,
 ) -> Result<()> {
-    match sys::LIBRARY.select("cuTensorMapReplaceAddress", &[0b110000, 0b1110])? {
+    match sys::LIBRARY
+        .select("cuTensorMapReplaceAddress", &[0b1111110000000000, 0b1111111110])?
+    {
         0 => {
             let tensor_map = tensor_map as *mut sys::CUtensorMap;
             let global_address = global_address as *mut core::ffi::c_void;

@@ -32,7 +32,7 @@ pub const CUDA_ARRAY3D_SURFACE_LDST: c_int = 2;
 /// In 11.8 to 13.5.
 pub const CUDA_ARRAY3D_TEXTURE_GATHER: c_int = 8;
 
-/// In 12.9 to 13.5.
+/// In 12.5 to 13.5.
 pub const CUDA_ARRAY3D_VIDEO_ENCODE_DECODE: c_int = 256;
 
 /// In 11.8 to 13.5.
@@ -74,6 +74,36 @@ pub const CUDA_VERSION_r12_0: c_int = 12000;
 /// In 11.8.
 pub const CUDA_VERSION_r11_8: c_int = 11080;
 
+/// In 13.4.
+pub const CUDA_VERSION_r13_4: c_int = 13040;
+
+/// In 13.3.
+pub const CUDA_VERSION_r13_3: c_int = 13030;
+
+/// In 13.2.
+pub const CUDA_VERSION_r13_2: c_int = 13020;
+
+/// In 13.1.
+pub const CUDA_VERSION_r13_1: c_int = 13010;
+
+/// In 12.8.
+pub const CUDA_VERSION_r12_8: c_int = 12080;
+
+/// In 12.6.
+pub const CUDA_VERSION_r12_6: c_int = 12060;
+
+/// In 12.5.
+pub const CUDA_VERSION_r12_5: c_int = 12050;
+
+/// In 12.3.
+pub const CUDA_VERSION_r12_3: c_int = 12030;
+
+/// In 12.2.
+pub const CUDA_VERSION_r12_2: c_int = 12020;
+
+/// In 12.1.
+pub const CUDA_VERSION_r12_1: c_int = 12010;
+
 /// In 11.8 to 13.5.
 pub const CU_ARRAY_SPARSE_PROPERTIES_SINGLE_MIPTAIL: c_int = 1;
 
@@ -92,16 +122,16 @@ pub const CU_DEVICE_INVALID: CUdevice = -2;
 /// In 13.5.
 pub const CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID_ANY: c_uint = 4294967295;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub const CU_GRAPH_COND_ASSIGN_DEFAULT: c_int = 1;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub const CU_GRAPH_KERNEL_NODE_PORT_DEFAULT: c_int = 0;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub const CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER: c_int = 2;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub const CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC: c_int = 1;
 
 /// In 11.8 to 13.5.
@@ -128,10 +158,10 @@ pub const CU_KERNEL_NODE_ATTRIBUTE_MEM_SYNC_DOMAIN: CUlaunchAttributeID_enum = C
 /// In 12.0 to 13.5.
 pub const CU_KERNEL_NODE_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(9);
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub const CU_KERNEL_NODE_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(11);
 
-/// In 12.9 to 13.5.
+/// In 12.5 to 13.5.
 pub const CU_KERNEL_NODE_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(14);
 
 /// In 11.8 to 13.5.
@@ -179,16 +209,16 @@ pub const CU_MEMHOSTREGISTER_PORTABLE: c_int = 1;
 /// In 11.8 to 13.5.
 pub const CU_MEMHOSTREGISTER_READ_ONLY: c_int = 8;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub const CU_MEM_CREATE_USAGE_GPU_DIRECT_RDMA_OVER_PCIE: c_int = 4;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub const CU_MEM_CREATE_USAGE_HW_DECOMPRESS: c_int = 2;
 
 /// In 11.8 to 13.5.
 pub const CU_MEM_CREATE_USAGE_TILE_POOL: c_int = 1;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub const CU_MEM_POOL_CREATE_USAGE_HW_DECOMPRESS: c_int = 2;
 
 /// In 11.8 to 13.5.

@@ -39,28 +39,58 @@ impl CUCoredumpGenerationFlags {
     pub const CU_COREDUMP_LIGHTWEIGHT_FLAGS: Self = Self(303);
 }
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.4.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUCoredumpGenerationFlags_r12_9(pub u32);
 
 impl CUCoredumpGenerationFlags_r12_9 {
-    /// In 12.9 to 13.0.
+    /// In 12.6 to 13.4.
     pub const CU_COREDUMP_DEFAULT_FLAGS: Self = Self(0);
-    /// In 12.9 to 13.0.
+    /// In 12.6 to 13.4.
     pub const CU_COREDUMP_SKIP_NONRELOCATED_ELF_IMAGES: Self = Self(1);
-    /// In 12.9 to 13.0.
+    /// In 12.6 to 13.4.
     pub const CU_COREDUMP_SKIP_GLOBAL_MEMORY: Self = Self(2);
-    /// In 12.9 to 13.0.
+    /// In 12.6 to 13.4.
     pub const CU_COREDUMP_SKIP_SHARED_MEMORY: Self = Self(4);
-    /// In 12.9 to 13.0.
+    /// In 12.6 to 13.4.
     pub const CU_COREDUMP_SKIP_LOCAL_MEMORY: Self = Self(8);
-    /// In 12.9 to 13.0.
+    /// In 12.6 to 13.4.
     pub const CU_COREDUMP_SKIP_ABORT: Self = Self(16);
-    /// In 12.9 to 13.0.
+    /// In 12.6 to 13.4.
     pub const CU_COREDUMP_SKIP_CONSTBANK_MEMORY: Self = Self(32);
-    /// In 12.9 to 13.0.
+    /// In 12.6 to 13.4.
     pub const CU_COREDUMP_LIGHTWEIGHT_FLAGS: Self = Self(47);
+    /// In 13.1 to 13.4.
+    pub const CU_COREDUMP_GZIP_COMPRESS: Self = Self(64);
+    /// In 13.3 to 13.4.
+    pub const CU_COREDUMP_FAULTED_CONTEXTS_ONLY: Self = Self(128);
+    /// In 13.3 to 13.4.
+    pub const CU_COREDUMP_NO_ERRBAR_AT_EXIT: Self = Self(1073741824);
+    /// In 13.3 to 13.4.
+    pub const CU_COREDUMP_LOG_ONLY: Self = Self(2147483648);
+}
+
+/// In 12.5.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct CUCoredumpGenerationFlags_r12_5(pub u32);
+
+impl CUCoredumpGenerationFlags_r12_5 {
+    /// In 12.5.
+    pub const CU_COREDUMP_DEFAULT_FLAGS: Self = Self(0);
+    /// In 12.5.
+    pub const CU_COREDUMP_SKIP_NONRELOCATED_ELF_IMAGES: Self = Self(1);
+    /// In 12.5.
+    pub const CU_COREDUMP_SKIP_GLOBAL_MEMORY: Self = Self(2);
+    /// In 12.5.
+    pub const CU_COREDUMP_SKIP_SHARED_MEMORY: Self = Self(4);
+    /// In 12.5.
+    pub const CU_COREDUMP_SKIP_LOCAL_MEMORY: Self = Self(8);
+    /// In 12.5.
+    pub const CU_COREDUMP_SKIP_ABORT: Self = Self(16);
+    /// In 12.5.
+    pub const CU_COREDUMP_LIGHTWEIGHT_FLAGS: Self = Self(15);
 }
 
 /// In 11.8 to 13.5.
@@ -229,67 +259,67 @@ impl CUarray_format_enum {
     pub const CU_AD_FORMAT_BC7_UNORM: Self = Self(157);
     /// In 11.8 to 13.5.
     pub const CU_AD_FORMAT_BC7_UNORM_SRGB: Self = Self(158);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_P010: Self = Self(159);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_P016: Self = Self(161);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_NV16: Self = Self(162);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_P210: Self = Self(163);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_P216: Self = Self(164);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_YUY2: Self = Self(165);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_Y210: Self = Self(166);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_Y216: Self = Self(167);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_AYUV: Self = Self(168);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_Y410: Self = Self(169);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_Y416: Self = Self(177);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_Y444_PLANAR8: Self = Self(178);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_Y444_PLANAR10: Self = Self(179);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_AD_FORMAT_YUV444_8bit_SemiPlanar: Self = Self(180);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_AD_FORMAT_YUV444_16bit_SemiPlanar: Self = Self(181);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_AD_FORMAT_UNORM_INT_101010_2: Self = Self(80);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT8_PACKED_422: Self = Self(81);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT8_PACKED_444: Self = Self(82);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT8_SEMIPLANAR_420: Self = Self(83);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT16_SEMIPLANAR_420: Self = Self(84);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT8_SEMIPLANAR_422: Self = Self(85);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT16_SEMIPLANAR_422: Self = Self(86);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT8_SEMIPLANAR_444: Self = Self(87);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT16_SEMIPLANAR_444: Self = Self(88);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT8_PLANAR_420: Self = Self(89);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT16_PLANAR_420: Self = Self(90);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT8_PLANAR_422: Self = Self(91);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT16_PLANAR_422: Self = Self(92);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT8_PLANAR_444: Self = Self(93);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_AD_FORMAT_UINT16_PLANAR_444: Self = Self(94);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_AD_FORMAT_MAX: Self = Self(2147483647);
 }
 
@@ -361,31 +391,31 @@ impl CUatomicOperation_enum {
     pub const CU_ATOMIC_OPERATION_MAX: Self = Self(13);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.5 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUcigDataType_enum(pub u32);
 
 impl CUcigDataType_enum {
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CIG_DATA_TYPE_D3D12_COMMAND_QUEUE: Self = Self(1);
     /// In 12.9 to 13.5.
     pub const CIG_DATA_TYPE_NV_BLOB: Self = Self(2);
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUcliqueType_enum(pub u32);
 
 impl CUcliqueType_enum {
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_CLIQUE_TYPE_UNICAST_POINTER: Self = Self(0);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_CLIQUE_TYPE_MULTICAST_POINTER: Self = Self(1);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_CLIQUE_TYPE_UNICAST_LOGICAL_ENDPOINT: Self = Self(2);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_CLIQUE_TYPE_MULTICAST_LOGICAL_ENDPOINT: Self = Self(3);
 }
 
@@ -401,7 +431,7 @@ impl CUclusterSchedulingPolicy_enum {
     pub const CU_CLUSTER_SCHEDULING_POLICY_SPREAD: Self = Self(1);
     /// In 11.8 to 13.5.
     pub const CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING: Self = Self(2);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_CLUSTER_SCHEDULING_POLICY_RUBIN_DSMEM_LOCALITY: Self = Self(3);
 }
 
@@ -419,29 +449,29 @@ impl CUcomputemode_enum {
     pub const CU_COMPUTEMODE_EXCLUSIVE_PROCESS: Self = Self(3);
 }
 
-/// In 12.4 to 13.5.
+/// In 12.1 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUcoredumpSettings_enum(pub u32);
 
 impl CUcoredumpSettings_enum {
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_COREDUMP_ENABLE_ON_EXCEPTION: Self = Self(1);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_COREDUMP_TRIGGER_HOST: Self = Self(2);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_COREDUMP_LIGHTWEIGHT: Self = Self(3);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_COREDUMP_ENABLE_USER_TRIGGER: Self = Self(4);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_COREDUMP_FILE: Self = Self(5);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_COREDUMP_PIPE: Self = Self(6);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_COREDUMP_GENERATION_FLAGS: Self = Self(7);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_COREDUMP_MAX: Self = Self(8);
-    /// In 12.4.
+    /// In 12.1 to 12.4.
     pub const CU_COREDUMP_MAX_r12_4: Self = Self(7);
 }
 
@@ -467,13 +497,13 @@ impl CUctx_flags_enum {
     pub const CU_CTX_MAP_HOST: Self = Self(8);
     /// In 11.8 to 13.5.
     pub const CU_CTX_LMEM_RESIZE_TO_MAX: Self = Self(16);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_CTX_COREDUMP_ENABLE: Self = Self(32);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_CTX_USER_COREDUMP_ENABLE: Self = Self(64);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_CTX_SYNC_MEMOPS: Self = Self(128);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_CTX_FLAGS_MASK: Self = Self(255);
     /// In 11.8 to 12.0.
     pub const CU_CTX_FLAGS_MASK_r11_8: Self = Self(31);
@@ -489,73 +519,73 @@ impl CUdevResourceType {
     pub const CU_DEV_RESOURCE_TYPE_INVALID: Self = Self(0);
     /// In 12.4 to 13.5.
     pub const CU_DEV_RESOURCE_TYPE_SM: Self = Self(1);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_DEV_RESOURCE_TYPE_WORKQUEUE_CONFIG: Self = Self(1000);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_DEV_RESOURCE_TYPE_WORKQUEUE: Self = Self(10000);
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUdevSmResourceGroup_flags(pub u32);
 
 impl CUdevSmResourceGroup_flags {
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_DEV_SM_RESOURCE_GROUP_DEFAULT: Self = Self(0);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_DEV_SM_RESOURCE_GROUP_BACKFILL: Self = Self(1);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID: Self = Self(2);
     /// In 13.5.
     pub const CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_SUPPLEMENTAL_SMS: Self = Self(4);
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUdevSmResourceSplitByCount_flags(pub u32);
 
 impl CUdevSmResourceSplitByCount_flags {
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING: Self = Self(1);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE: Self = Self(2);
 }
 
-/// In 12.9 to 13.0.
+/// In 12.5 to 13.0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUdevSmResourceSplit_flags(pub u32);
 
 impl CUdevSmResourceSplit_flags {
-    /// In 12.9 to 13.0.
+    /// In 12.5 to 13.0.
     pub const CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING: Self = Self(1);
-    /// In 12.9 to 13.0.
+    /// In 12.5 to 13.0.
     pub const CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE: Self = Self(2);
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUdevWorkqueueConfigScope(pub u32);
 
 impl CUdevWorkqueueConfigScope {
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_WORKQUEUE_SCOPE_DEVICE_CTX: Self = Self(0);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_WORKQUEUE_SCOPE_GREEN_CTX_BALANCED: Self = Self(1);
 }
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUdeviceNumaConfig_enum(pub u32);
 
 impl CUdeviceNumaConfig_enum {
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_DEVICE_NUMA_CONFIG_NONE: Self = Self(0);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_DEVICE_NUMA_CONFIG_NUMA_NODE: Self = Self(1);
 }
 
@@ -851,37 +881,37 @@ impl CUdevice_attribute_enum {
     pub const CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT: Self = Self(126);
     /// In 12.0 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED: Self = Self(127);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED: Self = Self(128);
     /// In 12.0 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS: Self = Self(129);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_NUMA_CONFIG: Self = Self(130);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_NUMA_ID: Self = Self(131);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED: Self = Self(132);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_MPS_ENABLED: Self = Self(133);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID: Self = Self(134);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_D3D12_CIG_SUPPORTED: Self = Self(135);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK: Self = Self(136);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_MAXIMUM_LENGTH: Self = Self(137);
     /// In 12.9 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_VULKAN_CIG_SUPPORTED: Self = Self(138);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID: Self = Self(139);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID: Self = Self(140);
     /// In 12.9 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: Self = Self(141);
     /// In 12.9 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED: Self = Self(142);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED: Self = Self(143);
     /// In 13.0 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED: Self = Self(144);
@@ -891,44 +921,52 @@ impl CUdevice_attribute_enum {
     pub const CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED: Self = Self(146);
     /// In 13.0 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED: Self = Self(147);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_ATOMIC_REDUCTION_SUPPORTED: Self = Self(148);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_COUNT: Self = Self(149);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_MAX_OVERSIZED_SHARED_MEMORY_PER_BLOCK: Self = Self(150);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_D3D12_CIG_STREAMS_SUPPORTED: Self = Self(151);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_DMA_BUF_MMAP_SUPPORTED: Self = Self(152);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_SUPPORTED: Self = Self(153);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_MULTICAST_SUPPORTED: Self = Self(154);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_COUNTED_OPS_SUPPORTED: Self = Self(155);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_ACCESS_ON_OWNER_DEVICE_SUPPORTED: Self = Self(156);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_MULTIPROCESSOR_COUNT: Self = Self(157);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_SUPPORTED_HANDLE_TYPES: Self = Self(158);
     /// In 13.5.
     pub const CU_DEVICE_ATTRIBUTE_VULKAN_CIG_STREAMS_SUPPORTED: Self = Self(159);
     /// In 13.5.
     pub const CU_DEVICE_ATTRIBUTE_TENSOR_MAP_LARGE_TENSOR_MIN_SIZE: Self = Self(160);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_LOCALIZED_MEMORY_SUPPORTED: Self = Self(161);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_DEVICE_ATTRIBUTE_MAX: Self = Self(162);
     /// In 13.0.
     pub const CU_DEVICE_ATTRIBUTE_MAX_r13_0: Self = Self(148);
-    /// In 12.9.
+    /// In 12.8 to 12.9.
     pub const CU_DEVICE_ATTRIBUTE_MAX_r12_9: Self = Self(144);
-    /// In 12.4.
+    /// In 12.2 to 12.4.
     pub const CU_DEVICE_ATTRIBUTE_MAX_r12_4: Self = Self(135);
     /// In 12.0.
     pub const CU_DEVICE_ATTRIBUTE_MAX_r12_0: Self = Self(130);
+    /// In 13.3.
+    pub const CU_DEVICE_ATTRIBUTE_MAX_r13_3: Self = Self(157);
+    /// In 13.1 to 13.2.
+    pub const CU_DEVICE_ATTRIBUTE_MAX_r13_2: Self = Self(149);
+    /// In 12.5 to 12.6.
+    pub const CU_DEVICE_ATTRIBUTE_MAX_r12_6: Self = Self(136);
+    /// In 12.1.
+    pub const CU_DEVICE_ATTRIBUTE_MAX_r12_1: Self = Self(133);
 }
 
 /// In 11.8.
@@ -1479,14 +1517,16 @@ impl CUfunction_attribute_enum {
     pub const CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED: Self = Self(14);
     /// In 11.8 to 13.5.
     pub const CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: Self = Self(15);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_FUNC_ATTRIBUTE_DEVICE_NODE_UPDATE_SUPPORTED: Self = Self(16);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE: Self = Self(17);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_FUNC_ATTRIBUTE_MAX: Self = Self(18);
-    /// In 11.8 to 13.0.
+    /// In 11.8 to 13.2.
     pub const CU_FUNC_ATTRIBUTE_MAX_r11_8: Self = Self(16);
+    /// In 13.3.
+    pub const CU_FUNC_ATTRIBUTE_MAX_r13_3: Self = Self(17);
 }
 
 /// In 12.9 to 13.5.
@@ -1499,21 +1539,21 @@ impl CUgraphChildGraphNodeOwnership_enum {
     pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE: Self = Self(0);
     /// In 12.9 to 13.5.
     pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE: Self = Self(1);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID: Self = Self(-1);
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUgraphConditionalNodeType_enum(pub u32);
 
 impl CUgraphConditionalNodeType_enum {
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CU_GRAPH_COND_TYPE_IF: Self = Self(0);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CU_GRAPH_COND_TYPE_WHILE: Self = Self(1);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_GRAPH_COND_TYPE_SWITCH: Self = Self(2);
 }
 
@@ -1553,7 +1593,7 @@ impl CUgraphDebugDot_flags_enum {
     pub const CU_GRAPH_DEBUG_DOT_FLAGS_BATCH_MEM_OP_NODE_PARAMS: Self = Self(8192);
     /// In 12.0 to 13.5.
     pub const CU_GRAPH_DEBUG_DOT_FLAGS_EXTRA_TOPO_INFO: Self = Self(16384);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CU_GRAPH_DEBUG_DOT_FLAGS_CONDITIONAL_NODE_PARAMS: Self = Self(32768);
     /// In 13.5.
     pub const CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_BATCH_NODE_PARAMS: Self = Self(65536);
@@ -1561,15 +1601,15 @@ impl CUgraphDebugDot_flags_enum {
     pub const CU_GRAPH_DEBUG_DOT_FLAGS_FABRIC_CPY_BATCH_NODE_PARAMS: Self = Self(131072);
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUgraphDependencyType_enum(pub u32);
 
 impl CUgraphDependencyType_enum {
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CU_GRAPH_DEPENDENCY_TYPE_DEFAULT: Self = Self(0);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC: Self = Self(1);
 }
 
@@ -1615,7 +1655,7 @@ impl CUgraphInstantiateResult_enum {
     pub const CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED: Self = Self(3);
     /// In 12.0 to 13.5.
     pub const CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED: Self = Self(4);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED: Self = Self(5);
 }
 
@@ -1683,11 +1723,11 @@ impl CUgraphNodeType_enum {
     pub const CU_GRAPH_NODE_TYPE_MEM_FREE: Self = Self(11);
     /// In 11.8 to 13.5.
     pub const CU_GRAPH_NODE_TYPE_BATCH_MEM_OP: Self = Self(12);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CU_GRAPH_NODE_TYPE_CONDITIONAL: Self = Self(13);
     /// In 13.5.
     pub const CU_GRAPH_NODE_TYPE_MEMCPY_BATCH: Self = Self(14);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_GRAPH_NODE_TYPE_RESERVED_16: Self = Self(16);
     /// In 13.5.
     pub const CU_GRAPH_NODE_TYPE_EXTERNAL_ENGINE: Self = Self(17);
@@ -1695,17 +1735,17 @@ impl CUgraphNodeType_enum {
     pub const CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH: Self = Self(18);
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUgraphRecaptureStatus_enum(pub u32);
 
 impl CUgraphRecaptureStatus_enum {
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_GRAPH_RECAPTURE_ELIGIBLE_FOR_UPDATE: Self = Self(0);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_GRAPH_RECAPTURE_INELIGIBLE_FOR_UPDATE: Self = Self(1);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_GRAPH_RECAPTURE_ERROR: Self = Self(2);
 }
 
@@ -1747,21 +1787,21 @@ impl CUgraphicsRegisterFlags_enum {
 pub struct CUgreenCtxCreate_flags(pub u32);
 
 impl CUgreenCtxCreate_flags {
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_GREEN_CTX_NONE: Self = Self(0);
     /// In 12.4 to 13.5.
     pub const CU_GREEN_CTX_DEFAULT_STREAM: Self = Self(1);
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUhostTaskSyncMode_enum(pub u32);
 
 impl CUhostTaskSyncMode_enum {
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_HOST_TASK_BLOCKING: Self = Self(0);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_HOST_TASK_SPINWAIT: Self = Self(1);
 }
 
@@ -1891,7 +1931,7 @@ impl CUjit_option_enum {
     pub const CU_JIT_OPTIMIZE_UNUSED_DEVICE_VARIABLES: Self = Self(29);
     /// In 12.0 to 13.5.
     pub const CU_JIT_POSITION_INDEPENDENT_CODE: Self = Self(30);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CU_JIT_MIN_CTA_PER_SM: Self = Self(31);
     /// In 12.4 to 13.5.
     pub const CU_JIT_MAX_THREADS_PER_BLOCK: Self = Self(32);
@@ -1899,18 +1939,20 @@ impl CUjit_option_enum {
     pub const CU_JIT_OVERRIDE_DIRECTIVE_VALUES: Self = Self(33);
     /// In 13.0 to 13.5.
     pub const CU_JIT_SPLIT_COMPILE: Self = Self(34);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_JIT_BINARY_LOADER_THREAD_COUNT: Self = Self(35);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_JIT_NUM_OPTIONS: Self = Self(36);
     /// In 13.0.
     pub const CU_JIT_NUM_OPTIONS_r13_0: Self = Self(35);
     /// In 12.4 to 12.9.
     pub const CU_JIT_NUM_OPTIONS_r12_4: Self = Self(34);
-    /// In 12.0.
+    /// In 12.0 to 12.2.
     pub const CU_JIT_NUM_OPTIONS_r12_0: Self = Self(31);
     /// In 11.8.
     pub const CU_JIT_NUM_OPTIONS_r11_8: Self = Self(30);
+    /// In 12.3.
+    pub const CU_JIT_NUM_OPTIONS_r12_3: Self = Self(32);
 }
 
 /// In 11.8 to 13.5.
@@ -1955,29 +1997,29 @@ impl CUjit_target_enum {
     pub const CU_TARGET_COMPUTE_89: Self = Self(89);
     /// In 11.8 to 13.5.
     pub const CU_TARGET_COMPUTE_90: Self = Self(90);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TARGET_COMPUTE_100: Self = Self(100);
     /// In 13.0 to 13.5.
     pub const CU_TARGET_COMPUTE_110: Self = Self(110);
     /// In 12.9 to 13.5.
     pub const CU_TARGET_COMPUTE_103: Self = Self(103);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_TARGET_COMPUTE_107: Self = Self(107);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TARGET_COMPUTE_120: Self = Self(120);
     /// In 12.9 to 13.5.
     pub const CU_TARGET_COMPUTE_121: Self = Self(121);
     /// In 12.0 to 13.5.
     pub const CU_TARGET_COMPUTE_90A: Self = Self(65626);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TARGET_COMPUTE_100A: Self = Self(65636);
     /// In 13.0 to 13.5.
     pub const CU_TARGET_COMPUTE_110A: Self = Self(65646);
     /// In 12.9 to 13.5.
     pub const CU_TARGET_COMPUTE_103A: Self = Self(65639);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_TARGET_COMPUTE_107A: Self = Self(65643);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TARGET_COMPUTE_120A: Self = Self(65656);
     /// In 12.9 to 13.5.
     pub const CU_TARGET_COMPUTE_121A: Self = Self(65657);
@@ -1987,15 +2029,15 @@ impl CUjit_target_enum {
     pub const CU_TARGET_COMPUTE_110F: Self = Self(131182);
     /// In 12.9 to 13.5.
     pub const CU_TARGET_COMPUTE_103F: Self = Self(131175);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_TARGET_COMPUTE_107F: Self = Self(131179);
     /// In 12.9 to 13.5.
     pub const CU_TARGET_COMPUTE_120F: Self = Self(131192);
     /// In 12.9 to 13.5.
     pub const CU_TARGET_COMPUTE_121F: Self = Self(131193);
-    /// In 12.9.
+    /// In 12.8 to 12.9.
     pub const CU_TARGET_COMPUTE_101: Self = Self(101);
-    /// In 12.9.
+    /// In 12.8 to 12.9.
     pub const CU_TARGET_COMPUTE_101A: Self = Self(65637);
     /// In 12.9.
     pub const CU_TARGET_COMPUTE_101F: Self = Self(131173);
@@ -2033,33 +2075,33 @@ impl CUlaunchAttributeID_enum {
     pub const CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: Self = Self(9);
     /// In 12.0 to 13.5.
     pub const CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN: Self = Self(10);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION: Self = Self(11);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: Self = Self(12);
     /// In 12.4 to 13.5.
     pub const CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE: Self = Self(13);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: Self = Self(14);
     /// In 13.0 to 13.5.
     pub const CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING: Self = Self(16);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE: Self = Self(17);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE: Self = Self(18);
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUlaunchAttributePortableClusterMode_enum(pub u32);
 
 impl CUlaunchAttributePortableClusterMode_enum {
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT: Self = Self(0);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_REQUIRE_PORTABLE: Self = Self(1);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE: Self = Self(2);
 }
 
@@ -2109,17 +2151,17 @@ impl CUlimit_enum {
     pub const CU_LIMIT_MAX_L2_FETCH_GRANULARITY: Self = Self(5);
     /// In 11.8 to 13.5.
     pub const CU_LIMIT_PERSISTING_L2_CACHE_SIZE: Self = Self(6);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_LIMIT_SHMEM_SIZE: Self = Self(7);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_LIMIT_CIG_ENABLED: Self = Self(8);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED: Self = Self(9);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_LIMIT_PER_BLOCK_MEMORY_SIZE: Self = Self(10);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_LIMIT_MAX: Self = Self(11);
-    /// In 12.9 to 13.0.
+    /// In 12.5 to 13.3.
     pub const CU_LIMIT_MAX_r12_9: Self = Self(10);
     /// In 11.8 to 12.4.
     pub const CU_LIMIT_MAX_r11_8: Self = Self(7);
@@ -2137,41 +2179,41 @@ impl CUlogLevel_enum {
     pub const CU_LOG_LEVEL_WARNING: Self = Self(1);
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUlogicalEndpointFlag_enum(pub u32);
 
 impl CUlogicalEndpointFlag_enum {
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_LOGICAL_ENDPOINT_FLAG_NONE: Self = Self(0);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_LOGICAL_ENDPOINT_FLAG_COUNTED_OPS: Self = Self(1);
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUlogicalEndpointIpcHandleType_enum(pub u32);
 
 impl CUlogicalEndpointIpcHandleType_enum {
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_NONE: Self = Self(0);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_FABRIC: Self = Self(1);
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUlogicalEndpointType_enum(pub u32);
 
 impl CUlogicalEndpointType_enum {
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_LOGICAL_ENDPOINT_TYPE_INVALID: Self = Self(0);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_LOGICAL_ENDPOINT_TYPE_UNICAST: Self = Self(1);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CU_LOGICAL_ENDPOINT_TYPE_MULTICAST: Self = Self(2);
 }
 
@@ -2229,7 +2271,7 @@ impl CUmemAllocationHandleType_enum {
     pub const CU_MEM_HANDLE_TYPE_WIN32: Self = Self(2);
     /// In 11.8 to 13.5.
     pub const CU_MEM_HANDLE_TYPE_WIN32_KMT: Self = Self(4);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CU_MEM_HANDLE_TYPE_FABRIC: Self = Self(8);
     /// In 11.8 to 13.5.
     pub const CU_MEM_HANDLE_TYPE_MAX: Self = Self(2147483647);
@@ -2265,17 +2307,17 @@ impl CUmemAttach_flags_enum {
     pub const CU_MEM_ATTACH_SINGLE: Self = Self(4);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUmemDecompressAlgorithm_enum(pub u32);
 
 impl CUmemDecompressAlgorithm_enum {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEM_DECOMPRESS_UNSUPPORTED: Self = Self(0);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEM_DECOMPRESS_ALGORITHM_DEFLATE: Self = Self(1);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEM_DECOMPRESS_ALGORITHM_SNAPPY: Self = Self(2);
     /// In 12.9 to 13.5.
     pub const CU_MEM_DECOMPRESS_ALGORITHM_LZ4: Self = Self(4);
@@ -2303,15 +2345,15 @@ impl CUmemLocationType_enum {
     pub const CU_MEM_LOCATION_TYPE_NONE: Self = Self(0);
     /// In 11.8 to 13.5.
     pub const CU_MEM_LOCATION_TYPE_DEVICE: Self = Self(1);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_MEM_LOCATION_TYPE_HOST: Self = Self(2);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_MEM_LOCATION_TYPE_HOST_NUMA: Self = Self(3);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT: Self = Self(4);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_MEM_LOCATION_TYPE_INVISIBLE: Self = Self(5);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN: Self = Self(6);
     /// In 11.8 to 13.5.
     pub const CU_MEM_LOCATION_TYPE_MAX: Self = Self(2147483647);
@@ -2351,29 +2393,29 @@ impl CUmemPool_attribute_enum {
     pub const CU_MEMPOOL_ATTR_USED_MEM_CURRENT: Self = Self(7);
     /// In 11.8 to 13.5.
     pub const CU_MEMPOOL_ATTR_USED_MEM_HIGH: Self = Self(8);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_MEMPOOL_ATTR_ALLOCATION_TYPE: Self = Self(9);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES: Self = Self(10);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_MEMPOOL_ATTR_LOCATION_ID: Self = Self(11);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_MEMPOOL_ATTR_LOCATION_TYPE: Self = Self(12);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_MEMPOOL_ATTR_MAX_POOL_SIZE: Self = Self(13);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED: Self = Self(14);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_MEMPOOL_ATTR_LOCALITY_DOMAIN_ID: Self = Self(15);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUmemRangeFlags_enum(pub u32);
 
 impl CUmemRangeFlags_enum {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE: Self = Self(1);
 }
 
@@ -2423,57 +2465,57 @@ impl CUmem_range_attribute_enum {
     pub const CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY: Self = Self(3);
     /// In 11.8 to 13.5.
     pub const CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION: Self = Self(4);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE: Self = Self(5);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID: Self = Self(6);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE: Self = Self(7);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID: Self = Self(8);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUmemcpy3DOperandType_enum(pub u32);
 
 impl CUmemcpy3DOperandType_enum {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEMCPY_OPERAND_TYPE_POINTER: Self = Self(1);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEMCPY_OPERAND_TYPE_ARRAY: Self = Self(2);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEMCPY_OPERAND_TYPE_MAX: Self = Self(2147483647);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUmemcpyFlags_enum(pub u32);
 
 impl CUmemcpyFlags_enum {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEMCPY_FLAG_DEFAULT: Self = Self(0);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE: Self = Self(1);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUmemcpySrcAccessOrder_enum(pub u32);
 
 impl CUmemcpySrcAccessOrder_enum {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEMCPY_SRC_ACCESS_ORDER_INVALID: Self = Self(0);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEMCPY_SRC_ACCESS_ORDER_STREAM: Self = Self(1);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL: Self = Self(2);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEMCPY_SRC_ACCESS_ORDER_ANY: Self = Self(3);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_MEMCPY_SRC_ACCESS_ORDER_MAX: Self = Self(2147483647);
 }
 
@@ -2505,15 +2547,15 @@ impl CUmoduleLoadingMode_enum {
     pub const CU_MODULE_LAZY_LOADING: Self = Self(2);
 }
 
-/// In 12.4 to 13.5.
+/// In 12.1 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUmulticastGranularity_flags_enum(pub u32);
 
 impl CUmulticastGranularity_flags_enum {
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_MULTICAST_GRANULARITY_MINIMUM: Self = Self(0);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CU_MULTICAST_GRANULARITY_RECOMMENDED: Self = Self(1);
 }
 
@@ -2587,29 +2629,29 @@ impl CUpointer_attribute_enum {
     pub const CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: Self = Self(19);
     /// In 11.8 to 13.5.
     pub const CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: Self = Self(20);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: Self = Self(21);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL: Self = Self(22);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUprocessState_enum(pub u32);
 
 impl CUprocessState_enum {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_PROCESS_STATE_RUNNING: Self = Self(0);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_PROCESS_STATE_LOCKED: Self = Self(1);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_PROCESS_STATE_CHECKPOINTED: Self = Self(2);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_PROCESS_STATE_FAILED: Self = Self(3);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_PROCESS_STATE_CHECKPOINTING: Self = Self(4);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_PROCESS_STATE_RESTORING: Self = Self(5);
 }
 
@@ -2707,21 +2749,21 @@ impl CUresourcetype_enum {
     pub const CU_RESOURCE_TYPE_PITCH2D: Self = Self(3);
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUsharedMemoryMode_enum(pub u32);
 
 impl CUsharedMemoryMode_enum {
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_SHARED_MEMORY_MODE_DEFAULT: Self = Self(0);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_SHARED_MEMORY_MODE_REQUIRE_PORTABLE: Self = Self(1);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const CU_SHARED_MEMORY_MODE_ALLOW_NON_PORTABLE: Self = Self(2);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_SHARED_MEMORY_MODE_ALLOW_OVERSIZED_SHARED_MEMORY: Self = Self(3);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CU_SHARED_MEMORY_MODE_PREFER_OVERSIZED_SHARED_MEMORY: Self = Self(4);
 }
 
@@ -2753,29 +2795,29 @@ impl CUsharedconfig_enum {
     pub const CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE: Self = Self(2);
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUstreamAtomicReductionDataType_enum(pub u32);
 
 impl CUstreamAtomicReductionDataType_enum {
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32: Self = Self(14);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64: Self = Self(22);
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUstreamAtomicReductionOpType_enum(pub u32);
 
 impl CUstreamAtomicReductionOpType_enum {
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_STREAM_ATOMIC_REDUCTION_OP_OR: Self = Self(6);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_STREAM_ATOMIC_REDUCTION_OP_AND: Self = Self(5);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_STREAM_ATOMIC_REDUCTION_OP_ADD: Self = Self(0);
 }
 
@@ -2795,7 +2837,7 @@ impl CUstreamBatchMemOpType_enum {
     pub const CU_STREAM_MEM_OP_WRITE_VALUE_64: Self = Self(5);
     /// In 11.8 to 13.5.
     pub const CU_STREAM_MEM_OP_BARRIER: Self = Self(6);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CU_STREAM_MEM_OP_ATOMIC_REDUCTION: Self = Self(8);
     /// In 11.8 to 13.5.
     pub const CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES: Self = Self(3);
@@ -2829,13 +2871,13 @@ impl CUstreamCaptureStatus_enum {
     pub const CU_STREAM_CAPTURE_STATUS_INVALIDATED: Self = Self(2);
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUstreamCigDataType_enum(pub u32);
 
 impl CUstreamCigDataType_enum {
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const STREAM_CIG_DATA_TYPE_D3D12_COMMAND_LIST: Self = Self(1);
     /// In 13.5.
     pub const STREAM_CIG_DATA_TYPE_VULKAN_COMMAND_BUFFER_HANDLE_NV: Self = Self(2);
@@ -2969,11 +3011,11 @@ impl CUtensorMapDataType_enum {
     pub const CU_TENSOR_MAP_DATA_TYPE_TFLOAT32: Self = Self(11);
     /// In 12.0 to 13.5.
     pub const CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ: Self = Self(12);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B: Self = Self(13);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B: Self = Self(14);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B: Self = Self(15);
 }
 
@@ -2989,15 +3031,15 @@ impl CUtensorMapFloatOOBfill_enum {
     pub const CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA: Self = Self(1);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct CUtensorMapIm2ColWideMode_enum(pub u32);
 
 impl CUtensorMapIm2ColWideMode_enum {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TENSOR_MAP_IM2COL_WIDE_MODE_W: Self = Self(0);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128: Self = Self(1);
 }
 
@@ -3045,11 +3087,11 @@ impl CUtensorMapSwizzle_enum {
     pub const CU_TENSOR_MAP_SWIZZLE_64B: Self = Self(2);
     /// In 12.0 to 13.5.
     pub const CU_TENSOR_MAP_SWIZZLE_128B: Self = Self(3);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B: Self = Self(4);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B: Self = Self(5);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B: Self = Self(6);
 }
 
@@ -3135,7 +3177,7 @@ impl cudaError_enum {
     pub const CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER: Self = Self(36);
     /// In 11.8 to 13.5.
     pub const CUDA_ERROR_DEVICE_UNAVAILABLE: Self = Self(46);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CUDA_ERROR_MULTICAST_RESOURCE_FULL: Self = Self(47);
     /// In 11.8 to 13.5.
     pub const CUDA_ERROR_NO_DEVICE: Self = Self(100);
@@ -3189,11 +3231,11 @@ impl cudaError_enum {
     pub const CUDA_ERROR_JIT_COMPILATION_DISABLED: Self = Self(223);
     /// In 11.8 to 13.5.
     pub const CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY: Self = Self(224);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const CUDA_ERROR_UNSUPPORTED_DEVSIDE_SYNC: Self = Self(225);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CUDA_ERROR_CONTAINED: Self = Self(226);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CUDA_ERROR_INSUFFICIENT_LOADER_VERSION: Self = Self(227);
     /// In 11.8 to 13.5.
     pub const CUDA_ERROR_INVALID_SOURCE: Self = Self(300);
@@ -3209,7 +3251,7 @@ impl cudaError_enum {
     pub const CUDA_ERROR_INVALID_HANDLE: Self = Self(400);
     /// In 11.8 to 13.5.
     pub const CUDA_ERROR_ILLEGAL_STATE: Self = Self(401);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const CUDA_ERROR_LOSSY_QUERY: Self = Self(402);
     /// In 11.8 to 13.5.
     pub const CUDA_ERROR_NOT_FOUND: Self = Self(500);
@@ -3253,7 +3295,7 @@ impl cudaError_enum {
     pub const CUDA_ERROR_LAUNCH_FAILED: Self = Self(719);
     /// In 11.8 to 13.5.
     pub const CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE: Self = Self(720);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CUDA_ERROR_TENSOR_MEMORY_LEAK: Self = Self(721);
     /// In 11.8 to 13.5.
     pub const CUDA_ERROR_NOT_PERMITTED: Self = Self(800);
@@ -3313,13 +3355,13 @@ impl cudaError_enum {
     pub const CUDA_ERROR_INVALID_RESOURCE_TYPE: Self = Self(914);
     /// In 12.4 to 13.5.
     pub const CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION: Self = Self(915);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const CUDA_ERROR_KEY_ROTATION: Self = Self(916);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const CUDA_ERROR_STREAM_DETACHED: Self = Self(917);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const CUDA_ERROR_GRAPH_RECAPTURE_FAILURE: Self = Self(918);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const CUDA_ERROR_FABRIC_NOT_READY: Self = Self(919);
     /// In 11.8 to 13.5.
     pub const CUDA_ERROR_UNKNOWN: Self = Self(999);

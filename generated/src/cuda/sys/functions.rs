@@ -70,21 +70,21 @@ pub unsafe fn cuArrayGetSparseProperties(
     library::call_2_CUresult(7, sparseProperties, array)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointOperationComplete)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointOperationComplete)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCheckpointOperationComplete(handle: CUcheckpointOperationHandle) -> Result<()> {
     library::call_1_CUresult(8, handle)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessCheckpoint)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessCheckpoint)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCheckpointProcessCheckpoint(pid: c_int, args: *mut CUcheckpointCheckpointArgs) -> Result<()> {
     library::call_2_CUresult(9, pid, args)
 }
 
-/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessCheckpoint)
+/// In 12.8 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessCheckpoint)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCheckpointProcessCheckpoint_r12_9(
@@ -93,131 +93,138 @@ pub unsafe fn cuCheckpointProcessCheckpoint_r12_9(
     library::call_2_CUresult(10, pid, args)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessGetRestoreThreadId)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessGetRestoreThreadId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCheckpointProcessGetRestoreThreadId(pid: c_int, tid: *mut c_int) -> Result<()> {
     library::call_2_CUresult(11, pid, tid)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessGetState)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessGetState)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCheckpointProcessGetState(pid: c_int, state: *mut CUprocessState) -> Result<()> {
     library::call_2_CUresult(12, pid, state)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessLock)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessLock)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCheckpointProcessLock(pid: c_int, args: *mut CUcheckpointLockArgs) -> Result<()> {
     library::call_2_CUresult(13, pid, args)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessRestore)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessRestore)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCheckpointProcessRestore(pid: c_int, args: *mut CUcheckpointRestoreArgs) -> Result<()> {
     library::call_2_CUresult(14, pid, args)
 }
 
-/// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessRestore)
+/// In 13.0 to 13.2. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessRestore)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCheckpointProcessRestore_r13_0(pid: c_int, args: *mut CUcheckpointRestoreArgs_r13_0) -> Result<()> {
     library::call_2_CUresult(15, pid, args)
 }
 
-/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessRestore)
+/// In 12.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessRestore)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCheckpointProcessRestore_r12_9(pid: c_int, args: *mut CUcheckpointRestoreArgs_r12_9) -> Result<()> {
     library::call_2_CUresult(16, pid, args)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessUnlock)
+/// In 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessRestore)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCheckpointProcessUnlock(pid: c_int, args: *mut CUcheckpointUnlockArgs) -> Result<()> {
+pub unsafe fn cuCheckpointProcessRestore_r13_3(pid: c_int, args: *mut CUcheckpointRestoreArgs_r13_3) -> Result<()> {
     library::call_2_CUresult(17, pid, args)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpDeregisterCompleteCallback)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessUnlock)
+#[inline]
+#[track_caller]
+pub unsafe fn cuCheckpointProcessUnlock(pid: c_int, args: *mut CUcheckpointUnlockArgs) -> Result<()> {
+    library::call_2_CUresult(18, pid, args)
+}
+
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpDeregisterCompleteCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCoredumpDeregisterCompleteCallback(callback: CUcoredumpCallbackHandle) -> Result<()> {
-    library::call_1_CUresult(18, callback)
-}
-
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpDeregisterStartCallback)
-#[inline]
-#[track_caller]
-pub unsafe fn cuCoredumpDeregisterStartCallback(callback: CUcoredumpCallbackHandle) -> Result<()> {
     library::call_1_CUresult(19, callback)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpGetAttribute)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpDeregisterStartCallback)
+#[inline]
+#[track_caller]
+pub unsafe fn cuCoredumpDeregisterStartCallback(callback: CUcoredumpCallbackHandle) -> Result<()> {
+    library::call_1_CUresult(20, callback)
+}
+
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCoredumpGetAttribute(attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize) -> Result<()> {
-    library::call_3_CUresult(20, attrib, value, size)
+    library::call_3_CUresult(21, attrib, value, size)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpGetAttributeGlobal)
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpGetAttributeGlobal)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCoredumpGetAttributeGlobal(
     attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize,
 ) -> Result<()> {
-    library::call_3_CUresult(21, attrib, value, size)
+    library::call_3_CUresult(22, attrib, value, size)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpRegisterCompleteCallback)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpRegisterCompleteCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCoredumpRegisterCompleteCallback(
     callback: CUcoredumpStatusCallback, userData: *mut c_void, callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> Result<()> {
-    library::call_3_CUresult(22, callback, userData, callbackOut)
+    library::call_3_CUresult(23, callback, userData, callbackOut)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpRegisterStartCallback)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpRegisterStartCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCoredumpRegisterStartCallback(
     callback: CUcoredumpStatusCallback, userData: *mut c_void, callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> Result<()> {
-    library::call_3_CUresult(23, callback, userData, callbackOut)
+    library::call_3_CUresult(24, callback, userData, callbackOut)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpSetAttribute)
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCoredumpSetAttribute(attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize) -> Result<()> {
-    library::call_3_CUresult(24, attrib, value, size)
+    library::call_3_CUresult(25, attrib, value, size)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpSetAttributeGlobal)
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpSetAttributeGlobal)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCoredumpSetAttributeGlobal(
     attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize,
 ) -> Result<()> {
-    library::call_3_CUresult(25, attrib, value, size)
+    library::call_3_CUresult(26, attrib, value, size)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxAttach)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxAttach(pctx: *mut CUcontext, flags: c_uint) -> Result<()> {
-    library::call_2_CUresult(26, pctx, flags)
+    library::call_2_CUresult(27, pctx, flags)
 }
 
 /// In 11.8 to 12.9. C source calls it `cuCtxCreate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxCreate_v2(pctx: *mut CUcontext, flags: c_uint, dev: CUdevice) -> Result<()> {
-    library::call_3_CUresult(27, pctx, flags, dev)
+    library::call_3_CUresult(28, pctx, flags, dev)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxCreate_v3)
@@ -226,81 +233,81 @@ pub unsafe fn cuCtxCreate_v2(pctx: *mut CUcontext, flags: c_uint, dev: CUdevice)
 pub unsafe fn cuCtxCreate_v3(
     pctx: *mut CUcontext, paramsArray: *mut CUexecAffinityParam, numParams: c_int, flags: c_uint, dev: CUdevice,
 ) -> Result<()> {
-    library::call_5_CUresult(28, pctx, paramsArray, numParams, flags, dev)
+    library::call_5_CUresult(29, pctx, paramsArray, numParams, flags, dev)
 }
 
-/// In 12.9 to 13.5. C source calls it `cuCtxCreate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxCreate)
+/// In 12.5 to 13.5. C source calls it `cuCtxCreate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxCreate_v4(
     pctx: *mut CUcontext, ctxCreateParams: *mut CUctxCreateParams, flags: c_uint, dev: CUdevice,
 ) -> Result<()> {
-    library::call_4_CUresult(29, pctx, ctxCreateParams, flags, dev)
+    library::call_4_CUresult(30, pctx, ctxCreateParams, flags, dev)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuCtxDestroy`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxDestroy_v2(ctx: CUcontext) -> Result<()> {
-    library::call_1_CUresult(30, ctx)
+    library::call_1_CUresult(31, ctx)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxDetach)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxDetach(ctx: CUcontext) -> Result<()> {
-    library::call_1_CUresult(31, ctx)
+    library::call_1_CUresult(32, ctx)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxDisablePeerAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxDisablePeerAccess(peerContext: CUcontext) -> Result<()> {
-    library::call_1_CUresult(32, peerContext)
+    library::call_1_CUresult(33, peerContext)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxEnablePeerAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxEnablePeerAccess(peerContext: CUcontext, Flags: c_uint) -> Result<()> {
-    library::call_2_CUresult(33, peerContext, Flags)
+    library::call_2_CUresult(34, peerContext, Flags)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxFromGreenCtx)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxFromGreenCtx(pContext: *mut CUcontext, hCtx: CUgreenCtx) -> Result<()> {
-    library::call_2_CUresult(34, pContext, hCtx)
+    library::call_2_CUresult(35, pContext, hCtx)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetApiVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetApiVersion(ctx: CUcontext, version: *mut c_uint) -> Result<()> {
-    library::call_2_CUresult(35, ctx, version)
+    library::call_2_CUresult(36, ctx, version)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetCacheConfig(pconfig: *mut CUfunc_cache) -> Result<()> {
-    library::call_1_CUresult(36, pconfig)
+    library::call_1_CUresult(37, pconfig)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetCurrent(pctx: *mut CUcontext) -> Result<()> {
-    library::call_1_CUresult(37, pctx)
+    library::call_1_CUresult(38, pctx)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevResource)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetDevResource(
     hCtx: CUcontext, resource: *mut CUdevResource, type_: CUdevResourceType,
 ) -> Result<()> {
-    library::call_3_CUresult(38, hCtx, resource, type_)
+    library::call_3_CUresult(39, hCtx, resource, type_)
 }
 
 /// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevResource)
@@ -309,7 +316,7 @@ pub unsafe fn cuCtxGetDevResource(
 pub unsafe fn cuCtxGetDevResource_r13_0(
     hCtx: CUcontext, resource: *mut CUdevResource_r13_0, type_: CUdevResourceType,
 ) -> Result<()> {
-    library::call_3_CUresult(39, hCtx, resource, type_)
+    library::call_3_CUresult(40, hCtx, resource, type_)
 }
 
 /// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevResource)
@@ -318,170 +325,179 @@ pub unsafe fn cuCtxGetDevResource_r13_0(
 pub unsafe fn cuCtxGetDevResource_r12_4(
     hCtx: CUcontext, resource: *mut CUdevResource_r12_4, type_: CUdevResourceType,
 ) -> Result<()> {
-    library::call_3_CUresult(40, hCtx, resource, type_)
+    library::call_3_CUresult(41, hCtx, resource, type_)
+}
+
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevResource)
+#[inline]
+#[track_caller]
+pub unsafe fn cuCtxGetDevResource_r13_3(
+    hCtx: CUcontext, resource: *mut CUdevResource_r13_3, type_: CUdevResourceType,
+) -> Result<()> {
+    library::call_3_CUresult(42, hCtx, resource, type_)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetDevice(device: *mut CUdevice) -> Result<()> {
-    library::call_1_CUresult(41, device)
+    library::call_1_CUresult(43, device)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevice_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetDevice_v2(device: *mut CUdevice, ctx: CUcontext) -> Result<()> {
-    library::call_2_CUresult(42, device, ctx)
+    library::call_2_CUresult(44, device, ctx)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetExecAffinity)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetExecAffinity(pExecAffinity: *mut CUexecAffinityParam, type_: CUexecAffinityType) -> Result<()> {
-    library::call_2_CUresult(43, pExecAffinity, type_)
+    library::call_2_CUresult(45, pExecAffinity, type_)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetFlags(flags: *mut c_uint) -> Result<()> {
-    library::call_1_CUresult(44, flags)
+    library::call_1_CUresult(46, flags)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetId(ctx: CUcontext, ctxId: *mut c_ulonglong) -> Result<()> {
-    library::call_2_CUresult(45, ctx, ctxId)
+    library::call_2_CUresult(47, ctx, ctxId)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) -> Result<()> {
-    library::call_2_CUresult(46, pvalue, limit)
+    library::call_2_CUresult(48, pvalue, limit)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> Result<()> {
-    library::call_1_CUresult(47, pConfig)
+    library::call_1_CUresult(49, pConfig)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetStreamPriorityRange)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetStreamPriorityRange(leastPriority: *mut c_int, greatestPriority: *mut c_int) -> Result<()> {
-    library::call_2_CUresult(48, leastPriority, greatestPriority)
+    library::call_2_CUresult(50, leastPriority, greatestPriority)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuCtxPopCurrent`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxPopCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxPopCurrent_v2(pctx: *mut CUcontext) -> Result<()> {
-    library::call_1_CUresult(49, pctx)
+    library::call_1_CUresult(51, pctx)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuCtxPushCurrent`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxPushCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxPushCurrent_v2(ctx: CUcontext) -> Result<()> {
-    library::call_1_CUresult(50, ctx)
+    library::call_1_CUresult(52, ctx)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxRecordEvent)
+/// In 12.5 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxRecordEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) -> Result<()> {
-    library::call_2_CUresult(51, hCtx, hEvent)
+    library::call_2_CUresult(53, hCtx, hEvent)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxResetPersistingL2Cache)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxResetPersistingL2Cache() -> Result<()> {
-    library::call_0_CUresult(52)
+    library::call_0_CUresult(54)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetCacheConfig(config: CUfunc_cache) -> Result<()> {
-    library::call_1_CUresult(53, config)
+    library::call_1_CUresult(55, config)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSetCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetCurrent(ctx: CUcontext) -> Result<()> {
-    library::call_1_CUresult(54, ctx)
+    library::call_1_CUresult(56, ctx)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSetFlags)
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetFlags(flags: c_uint) -> Result<()> {
-    library::call_1_CUresult(55, flags)
+    library::call_1_CUresult(57, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetLimit(limit: CUlimit, value: usize) -> Result<()> {
-    library::call_2_CUresult(56, limit, value)
+    library::call_2_CUresult(58, limit, value)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> Result<()> {
-    library::call_1_CUresult(57, config)
+    library::call_1_CUresult(59, config)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSynchronize() -> Result<()> {
-    library::call_0_CUresult(58)
+    library::call_0_CUresult(60)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSynchronize_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSynchronize_v2(ctx: CUcontext) -> Result<()> {
-    library::call_1_CUresult(59, ctx)
+    library::call_1_CUresult(61, ctx)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxWaitEvent)
+/// In 12.5 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxWaitEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) -> Result<()> {
-    library::call_2_CUresult(60, hCtx, hEvent)
+    library::call_2_CUresult(62, hCtx, hEvent)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDestroyExternalMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDestroyExternalMemory(extMem: CUexternalMemory) -> Result<()> {
-    library::call_1_CUresult(61, extMem)
+    library::call_1_CUresult(63, extMem)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDestroyExternalSemaphore)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDestroyExternalSemaphore(extSem: CUexternalSemaphore) -> Result<()> {
-    library::call_1_CUresult(62, extSem)
+    library::call_1_CUresult(64, extSem)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevResourceGenerateDesc)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevResourceGenerateDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevResourceGenerateDesc(
     phDesc: *mut CUdevResourceDesc, resources: *mut CUdevResource, nbResources: c_uint,
 ) -> Result<()> {
-    library::call_3_CUresult(63, phDesc, resources, nbResources)
+    library::call_3_CUresult(65, phDesc, resources, nbResources)
 }
 
 /// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevResourceGenerateDesc)
@@ -490,7 +506,7 @@ pub unsafe fn cuDevResourceGenerateDesc(
 pub unsafe fn cuDevResourceGenerateDesc_r13_0(
     phDesc: *mut CUdevResourceDesc, resources: *mut CUdevResource_r13_0, nbResources: c_uint,
 ) -> Result<()> {
-    library::call_3_CUresult(64, phDesc, resources, nbResources)
+    library::call_3_CUresult(66, phDesc, resources, nbResources)
 }
 
 /// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevResourceGenerateDesc)
@@ -499,27 +515,46 @@ pub unsafe fn cuDevResourceGenerateDesc_r13_0(
 pub unsafe fn cuDevResourceGenerateDesc_r12_4(
     phDesc: *mut CUdevResourceDesc, resources: *mut CUdevResource_r12_4, nbResources: c_uint,
 ) -> Result<()> {
-    library::call_3_CUresult(65, phDesc, resources, nbResources)
+    library::call_3_CUresult(67, phDesc, resources, nbResources)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplit)
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevResourceGenerateDesc)
+#[inline]
+#[track_caller]
+pub unsafe fn cuDevResourceGenerateDesc_r13_3(
+    phDesc: *mut CUdevResourceDesc, resources: *mut CUdevResource_r13_3, nbResources: c_uint,
+) -> Result<()> {
+    library::call_3_CUresult(68, phDesc, resources, nbResources)
+}
+
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplit)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevSmResourceSplit(
     result: *mut CUdevResource, nbGroups: c_uint, input: *const CUdevResource,
     remainder: *mut CUdevResource, flags: c_uint, groupParams: *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS,
 ) -> Result<()> {
-    library::call_6_CUresult(66, result, nbGroups, input, remainder, flags, groupParams)
+    library::call_6_CUresult(69, result, nbGroups, input, remainder, flags, groupParams)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplitByCount)
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplit)
+#[inline]
+#[track_caller]
+pub unsafe fn cuDevSmResourceSplit_r13_3(
+    result: *mut CUdevResource_r13_3, nbGroups: c_uint, input: *const CUdevResource_r13_3,
+    remainder: *mut CUdevResource_r13_3, flags: c_uint, groupParams: *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS_r13_3,
+) -> Result<()> {
+    library::call_6_CUresult(70, result, nbGroups, input, remainder, flags, groupParams)
+}
+
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplitByCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevSmResourceSplitByCount(
     result: *mut CUdevResource, nbGroups: *mut c_uint, input: *const CUdevResource,
     remainder: *mut CUdevResource, flags: c_uint, minCount: c_uint,
 ) -> Result<()> {
-    library::call_6_CUresult(67, result, nbGroups, input, remainder, flags, minCount)
+    library::call_6_CUresult(71, result, nbGroups, input, remainder, flags, minCount)
 }
 
 /// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplitByCount)
@@ -529,7 +564,7 @@ pub unsafe fn cuDevSmResourceSplitByCount_r13_0(
     result: *mut CUdevResource_r13_0, nbGroups: *mut c_uint, input: *const CUdevResource_r13_0,
     remaining: *mut CUdevResource_r13_0, useFlags: c_uint, minCount: c_uint,
 ) -> Result<()> {
-    library::call_6_CUresult(68, result, nbGroups, input, remaining, useFlags, minCount)
+    library::call_6_CUresult(72, result, nbGroups, input, remaining, useFlags, minCount)
 }
 
 /// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplitByCount)
@@ -539,35 +574,45 @@ pub unsafe fn cuDevSmResourceSplitByCount_r12_4(
     result: *mut CUdevResource_r12_4, nbGroups: *mut c_uint, input: *const CUdevResource_r12_4,
     remaining: *mut CUdevResource_r12_4, useFlags: c_uint, minCount: c_uint,
 ) -> Result<()> {
-    library::call_6_CUresult(69, result, nbGroups, input, remaining, useFlags, minCount)
+    library::call_6_CUresult(73, result, nbGroups, input, remaining, useFlags, minCount)
+}
+
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplitByCount)
+#[inline]
+#[track_caller]
+pub unsafe fn cuDevSmResourceSplitByCount_r13_3(
+    result: *mut CUdevResource_r13_3, nbGroups: *mut c_uint, input: *const CUdevResource_r13_3,
+    remainder: *mut CUdevResource_r13_3, flags: c_uint, minCount: c_uint,
+) -> Result<()> {
+    library::call_6_CUresult(74, result, nbGroups, input, remainder, flags, minCount)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceCanAccessPeer)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceCanAccessPeer(canAccessPeer: *mut c_int, dev: CUdevice, peerDev: CUdevice) -> Result<()> {
-    library::call_3_CUresult(70, canAccessPeer, dev, peerDev)
+    library::call_3_CUresult(75, canAccessPeer, dev, peerDev)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceComputeCapability)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceComputeCapability(major: *mut c_int, minor: *mut c_int, dev: CUdevice) -> Result<()> {
-    library::call_3_CUresult(71, major, minor, dev)
+    library::call_3_CUresult(76, major, minor, dev)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGet)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int) -> Result<()> {
-    library::call_2_CUresult(72, device, ordinal)
+    library::call_2_CUresult(77, device, ordinal)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetAttribute(pi: *mut c_int, attrib: CUdevice_attribute, dev: CUdevice) -> Result<()> {
-    library::call_3_CUresult(73, pi, attrib, dev)
+    library::call_3_CUresult(78, pi, attrib, dev)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetAttribute)
@@ -576,51 +621,51 @@ pub unsafe fn cuDeviceGetAttribute(pi: *mut c_int, attrib: CUdevice_attribute, d
 pub unsafe fn cuDeviceGetAttribute_r11_8(
     pi: *mut c_int, attrib: CUdevice_attribute_r11_8, dev: CUdevice,
 ) -> Result<()> {
-    library::call_3_CUresult(74, pi, attrib, dev)
+    library::call_3_CUresult(79, pi, attrib, dev)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetByPCIBusId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetByPCIBusId(dev: *mut CUdevice, pciBusId: *const c_char) -> Result<()> {
-    library::call_2_CUresult(75, dev, pciBusId)
+    library::call_2_CUresult(80, dev, pciBusId)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetCliqueCount)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetCliqueCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetCliqueCount(count: *mut usize, dev: CUdevice) -> Result<()> {
-    library::call_2_CUresult(76, count, dev)
+    library::call_2_CUresult(81, count, dev)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetCliqueInfo)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetCliqueInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetCliqueInfo(cliqueInfo: *mut CUcliqueInfo, count: *mut usize, dev: CUdevice) -> Result<()> {
-    library::call_3_CUresult(77, cliqueInfo, count, dev)
+    library::call_3_CUresult(82, cliqueInfo, count, dev)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetCount(count: *mut c_int) -> Result<()> {
-    library::call_1_CUresult(78, count)
+    library::call_1_CUresult(83, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetDefaultMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetDefaultMemPool(pool_out: *mut CUmemoryPool, dev: CUdevice) -> Result<()> {
-    library::call_2_CUresult(79, pool_out, dev)
+    library::call_2_CUresult(84, pool_out, dev)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetDevResource)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetDevResource(
     device: CUdevice, resource: *mut CUdevResource, type_: CUdevResourceType,
 ) -> Result<()> {
-    library::call_3_CUresult(80, device, resource, type_)
+    library::call_3_CUresult(85, device, resource, type_)
 }
 
 /// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetDevResource)
@@ -629,7 +674,7 @@ pub unsafe fn cuDeviceGetDevResource(
 pub unsafe fn cuDeviceGetDevResource_r13_0(
     device: CUdevice, resource: *mut CUdevResource_r13_0, type_: CUdevResourceType,
 ) -> Result<()> {
-    library::call_3_CUresult(81, device, resource, type_)
+    library::call_3_CUresult(86, device, resource, type_)
 }
 
 /// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetDevResource)
@@ -638,21 +683,30 @@ pub unsafe fn cuDeviceGetDevResource_r13_0(
 pub unsafe fn cuDeviceGetDevResource_r12_4(
     device: CUdevice, resource: *mut CUdevResource_r12_4, type_: CUdevResourceType,
 ) -> Result<()> {
-    library::call_3_CUresult(82, device, resource, type_)
+    library::call_3_CUresult(87, device, resource, type_)
+}
+
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetDevResource)
+#[inline]
+#[track_caller]
+pub unsafe fn cuDeviceGetDevResource_r13_3(
+    device: CUdevice, resource: *mut CUdevResource_r13_3, type_: CUdevResourceType,
+) -> Result<()> {
+    library::call_3_CUresult(88, device, resource, type_)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetExecAffinitySupport)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetExecAffinitySupport(pi: *mut c_int, type_: CUexecAffinityType, dev: CUdevice) -> Result<()> {
-    library::call_3_CUresult(83, pi, type_, dev)
+    library::call_3_CUresult(89, pi, type_, dev)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetFabricClusterUuid)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetFabricClusterUuid)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetFabricClusterUuid(uuid: *mut CUuuid, dev: CUdevice) -> Result<()> {
-    library::call_2_CUresult(84, uuid, dev)
+    library::call_2_CUresult(90, uuid, dev)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetGraphMemAttribute)
@@ -661,7 +715,7 @@ pub unsafe fn cuDeviceGetFabricClusterUuid(uuid: *mut CUuuid, dev: CUdevice) -> 
 pub unsafe fn cuDeviceGetGraphMemAttribute(
     device: CUdevice, attr: CUgraphMem_attribute, value: *mut c_void,
 ) -> Result<()> {
-    library::call_3_CUresult(85, device, attr, value)
+    library::call_3_CUresult(91, device, attr, value)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetHostAtomicCapabilities)
@@ -670,28 +724,28 @@ pub unsafe fn cuDeviceGetGraphMemAttribute(
 pub unsafe fn cuDeviceGetHostAtomicCapabilities(
     capabilities: *mut c_uint, operations: *const CUatomicOperation, count: c_uint, dev: CUdevice,
 ) -> Result<()> {
-    library::call_4_CUresult(86, capabilities, operations, count, dev)
+    library::call_4_CUresult(92, capabilities, operations, count, dev)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetLuid)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetLuid(luid: *mut c_char, deviceNodeMask: *mut c_uint, dev: CUdevice) -> Result<()> {
-    library::call_3_CUresult(87, luid, deviceNodeMask, dev)
+    library::call_3_CUresult(93, luid, deviceNodeMask, dev)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetMemPool(pool: *mut CUmemoryPool, dev: CUdevice) -> Result<()> {
-    library::call_2_CUresult(88, pool, dev)
+    library::call_2_CUresult(94, pool, dev)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetName)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetName(name: *mut c_char, len: c_int, dev: CUdevice) -> Result<()> {
-    library::call_3_CUresult(89, name, len, dev)
+    library::call_3_CUresult(95, name, len, dev)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetNvSciSyncAttributes)
@@ -700,7 +754,7 @@ pub unsafe fn cuDeviceGetName(name: *mut c_char, len: c_int, dev: CUdevice) -> R
 pub unsafe fn cuDeviceGetNvSciSyncAttributes(
     nvSciSyncAttrList: *mut c_void, dev: CUdevice, flags: c_int,
 ) -> Result<()> {
-    library::call_3_CUresult(90, nvSciSyncAttrList, dev, flags)
+    library::call_3_CUresult(96, nvSciSyncAttrList, dev, flags)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetP2PAtomicCapabilities)
@@ -710,7 +764,7 @@ pub unsafe fn cuDeviceGetP2PAtomicCapabilities(
     capabilities: *mut c_uint, operations: *const CUatomicOperation, count: c_uint,
     srcDevice: CUdevice, dstDevice: CUdevice,
 ) -> Result<()> {
-    library::call_5_CUresult(91, capabilities, operations, count, srcDevice, dstDevice)
+    library::call_5_CUresult(97, capabilities, operations, count, srcDevice, dstDevice)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetP2PAttribute)
@@ -719,21 +773,21 @@ pub unsafe fn cuDeviceGetP2PAtomicCapabilities(
 pub unsafe fn cuDeviceGetP2PAttribute(
     value: *mut c_int, attrib: CUdevice_P2PAttribute, srcDevice: CUdevice, dstDevice: CUdevice,
 ) -> Result<()> {
-    library::call_4_CUresult(92, value, attrib, srcDevice, dstDevice)
+    library::call_4_CUresult(98, value, attrib, srcDevice, dstDevice)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetPCIBusId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetPCIBusId(pciBusId: *mut c_char, len: c_int, dev: CUdevice) -> Result<()> {
-    library::call_3_CUresult(93, pciBusId, len, dev)
+    library::call_3_CUresult(99, pciBusId, len, dev)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetProperties)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetProperties(prop: *mut CUdevprop, dev: CUdevice) -> Result<()> {
-    library::call_2_CUresult(94, prop, dev)
+    library::call_2_CUresult(100, prop, dev)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetTexture1DLinearMaxWidth)
@@ -742,63 +796,63 @@ pub unsafe fn cuDeviceGetProperties(prop: *mut CUdevprop, dev: CUdevice) -> Resu
 pub unsafe fn cuDeviceGetTexture1DLinearMaxWidth(
     maxWidthInElements: *mut usize, format: CUarray_format, numChannels: c_uint, dev: CUdevice,
 ) -> Result<()> {
-    library::call_4_CUresult(95, maxWidthInElements, format, numChannels, dev)
+    library::call_4_CUresult(101, maxWidthInElements, format, numChannels, dev)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetUuid)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> Result<()> {
-    library::call_2_CUresult(96, uuid, dev)
+    library::call_2_CUresult(102, uuid, dev)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuDeviceGetUuid`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetUuid)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, dev: CUdevice) -> Result<()> {
-    library::call_2_CUresult(97, uuid, dev)
+    library::call_2_CUresult(103, uuid, dev)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGraphMemTrim)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGraphMemTrim(device: CUdevice) -> Result<()> {
-    library::call_1_CUresult(98, device)
+    library::call_1_CUresult(104, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevicePrimaryCtxGetState)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevicePrimaryCtxGetState(dev: CUdevice, flags: *mut c_uint, active: *mut c_int) -> Result<()> {
-    library::call_3_CUresult(99, dev, flags, active)
+    library::call_3_CUresult(105, dev, flags, active)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuDevicePrimaryCtxRelease`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevicePrimaryCtxRelease)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevicePrimaryCtxRelease_v2(dev: CUdevice) -> Result<()> {
-    library::call_1_CUresult(100, dev)
+    library::call_1_CUresult(106, dev)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuDevicePrimaryCtxReset`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevicePrimaryCtxReset)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevicePrimaryCtxReset_v2(dev: CUdevice) -> Result<()> {
-    library::call_1_CUresult(101, dev)
+    library::call_1_CUresult(107, dev)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevicePrimaryCtxRetain)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevicePrimaryCtxRetain(pctx: *mut CUcontext, dev: CUdevice) -> Result<()> {
-    library::call_2_CUresult(102, pctx, dev)
+    library::call_2_CUresult(108, pctx, dev)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuDevicePrimaryCtxSetFlags`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevicePrimaryCtxSetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevicePrimaryCtxSetFlags_v2(dev: CUdevice, flags: c_uint) -> Result<()> {
-    library::call_2_CUresult(103, dev, flags)
+    library::call_2_CUresult(109, dev, flags)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceRegisterAsyncNotification)
@@ -807,7 +861,7 @@ pub unsafe fn cuDevicePrimaryCtxSetFlags_v2(dev: CUdevice, flags: c_uint) -> Res
 pub unsafe fn cuDeviceRegisterAsyncNotification(
     device: CUdevice, callbackFunc: CUasyncCallback, userData: *mut c_void, callback: *mut CUasyncCallbackHandle,
 ) -> Result<()> {
-    library::call_4_CUresult(104, device, callbackFunc, userData, callback)
+    library::call_4_CUresult(110, device, callbackFunc, userData, callback)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceSetGraphMemAttribute)
@@ -816,91 +870,91 @@ pub unsafe fn cuDeviceRegisterAsyncNotification(
 pub unsafe fn cuDeviceSetGraphMemAttribute(
     device: CUdevice, attr: CUgraphMem_attribute, value: *mut c_void,
 ) -> Result<()> {
-    library::call_3_CUresult(105, device, attr, value)
+    library::call_3_CUresult(111, device, attr, value)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceSetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceSetMemPool(dev: CUdevice, pool: CUmemoryPool) -> Result<()> {
-    library::call_2_CUresult(106, dev, pool)
+    library::call_2_CUresult(112, dev, pool)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuDeviceTotalMem`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceTotalMem)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceTotalMem_v2(bytes: *mut usize, dev: CUdevice) -> Result<()> {
-    library::call_2_CUresult(107, bytes, dev)
+    library::call_2_CUresult(113, bytes, dev)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceUnregisterAsyncNotification)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceUnregisterAsyncNotification(device: CUdevice, callback: CUasyncCallbackHandle) -> Result<()> {
-    library::call_2_CUresult(108, device, callback)
+    library::call_2_CUresult(114, device, callback)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDriverGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDriverGetVersion(driverVersion: *mut c_int) -> Result<()> {
-    library::call_1_CUresult(109, driverVersion)
+    library::call_1_CUresult(115, driverVersion)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint) -> Result<()> {
-    library::call_2_CUresult(110, phEvent, Flags)
+    library::call_2_CUresult(116, phEvent, Flags)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuEventDestroy`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventDestroy_v2(hEvent: CUevent) -> Result<()> {
-    library::call_1_CUresult(111, hEvent)
+    library::call_1_CUresult(117, hEvent)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventElapsedTime)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventElapsedTime(pMilliseconds: *mut f32, hStart: CUevent, hEnd: CUevent) -> Result<()> {
-    library::call_3_CUresult(112, pMilliseconds, hStart, hEnd)
+    library::call_3_CUresult(118, pMilliseconds, hStart, hEnd)
 }
 
-/// In 12.9 to 13.5. C source calls it `cuEventElapsedTime`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventElapsedTime)
+/// In 12.8 to 13.5. C source calls it `cuEventElapsedTime`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventElapsedTime)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventElapsedTime_v2(pMilliseconds: *mut f32, hStart: CUevent, hEnd: CUevent) -> Result<()> {
-    library::call_3_CUresult(113, pMilliseconds, hStart, hEnd)
+    library::call_3_CUresult(119, pMilliseconds, hStart, hEnd)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventQuery(hEvent: CUevent) -> Result<()> {
-    library::call_1_CUresult(114, hEvent)
+    library::call_1_CUresult(120, hEvent)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventRecord)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventRecord(hEvent: CUevent, hStream: CUstream) -> Result<()> {
-    library::call_2_CUresult(115, hEvent, hStream)
+    library::call_2_CUresult(121, hEvent, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventRecordWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventRecordWithFlags(hEvent: CUevent, hStream: CUstream, flags: c_uint) -> Result<()> {
-    library::call_3_CUresult(116, hEvent, hStream, flags)
+    library::call_3_CUresult(122, hEvent, hStream, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventSynchronize(hEvent: CUevent) -> Result<()> {
-    library::call_1_CUresult(117, hEvent)
+    library::call_1_CUresult(123, hEvent)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuExternalMemoryGetMappedBuffer)
@@ -909,7 +963,7 @@ pub unsafe fn cuEventSynchronize(hEvent: CUevent) -> Result<()> {
 pub unsafe fn cuExternalMemoryGetMappedBuffer(
     devPtr: *mut CUdeviceptr, extMem: CUexternalMemory, bufferDesc: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
 ) -> Result<()> {
-    library::call_3_CUresult(118, devPtr, extMem, bufferDesc)
+    library::call_3_CUresult(124, devPtr, extMem, bufferDesc)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuExternalMemoryGetMappedMipmappedArray)
@@ -919,7 +973,7 @@ pub unsafe fn cuExternalMemoryGetMappedMipmappedArray(
     mipmap: *mut CUmipmappedArray, extMem: CUexternalMemory,
     mipmapDesc: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
 ) -> Result<()> {
-    library::call_3_CUresult(119, mipmap, extMem, mipmapDesc)
+    library::call_3_CUresult(125, mipmap, extMem, mipmapDesc)
 }
 
 /// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFabricCpyBatchAsync)
@@ -928,7 +982,7 @@ pub unsafe fn cuExternalMemoryGetMappedMipmappedArray(
 pub unsafe fn cuFabricCpyBatchAsync(
     numOps: usize, opList: *mut CUDA_FABRIC_COPY_BATCH_OP, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    library::call_4_CUresult(120, numOps, opList, flags, hStream)
+    library::call_4_CUresult(126, numOps, opList, flags, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFlushGPUDirectRDMAWrites)
@@ -937,35 +991,35 @@ pub unsafe fn cuFabricCpyBatchAsync(
 pub unsafe fn cuFlushGPUDirectRDMAWrites(
     target: CUflushGPUDirectRDMAWritesTarget, scope: CUflushGPUDirectRDMAWritesScope,
 ) -> Result<()> {
-    library::call_2_CUresult(121, target, scope)
+    library::call_2_CUresult(127, target, scope)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncGetAttribute(pi: *mut c_int, attrib: CUfunction_attribute, hfunc: CUfunction) -> Result<()> {
-    library::call_3_CUresult(122, pi, attrib, hfunc)
+    library::call_3_CUresult(128, pi, attrib, hfunc)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetModule)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncGetModule(hmod: *mut CUmodule, hfunc: CUfunction) -> Result<()> {
-    library::call_2_CUresult(123, hmod, hfunc)
+    library::call_2_CUresult(129, hmod, hfunc)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetName)
+/// In 12.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetName)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncGetName(name: *mut *const c_char, hfunc: CUfunction) -> Result<()> {
-    library::call_2_CUresult(124, name, hfunc)
+    library::call_2_CUresult(130, name, hfunc)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetParamCount)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetParamCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncGetParamCount(func: CUfunction, paramCount: *mut usize) -> Result<()> {
-    library::call_2_CUresult(125, func, paramCount)
+    library::call_2_CUresult(131, func, paramCount)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetParamInfo)
@@ -974,77 +1028,77 @@ pub unsafe fn cuFuncGetParamCount(func: CUfunction, paramCount: *mut usize) -> R
 pub unsafe fn cuFuncGetParamInfo(
     func: CUfunction, paramIndex: usize, paramOffset: *mut usize, paramSize: *mut usize,
 ) -> Result<()> {
-    library::call_4_CUresult(126, func, paramIndex, paramOffset, paramSize)
+    library::call_4_CUresult(132, func, paramIndex, paramOffset, paramSize)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncIsLoaded)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncIsLoaded(state: *mut CUfunctionLoadingState, function: CUfunction) -> Result<()> {
-    library::call_2_CUresult(127, state, function)
+    library::call_2_CUresult(133, state, function)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncLoad)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncLoad(function: CUfunction) -> Result<()> {
-    library::call_1_CUresult(128, function)
+    library::call_1_CUresult(134, function)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncSetAttribute(hfunc: CUfunction, attrib: CUfunction_attribute, value: c_int) -> Result<()> {
-    library::call_3_CUresult(129, hfunc, attrib, value)
+    library::call_3_CUresult(135, hfunc, attrib, value)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncSetBlockShape)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncSetBlockShape(hfunc: CUfunction, x: c_int, y: c_int, z: c_int) -> Result<()> {
-    library::call_4_CUresult(130, hfunc, x, y, z)
+    library::call_4_CUresult(136, hfunc, x, y, z)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncSetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncSetCacheConfig(hfunc: CUfunction, config: CUfunc_cache) -> Result<()> {
-    library::call_2_CUresult(131, hfunc, config)
+    library::call_2_CUresult(137, hfunc, config)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncSetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncSetSharedMemConfig(hfunc: CUfunction, config: CUsharedconfig) -> Result<()> {
-    library::call_2_CUresult(132, hfunc, config)
+    library::call_2_CUresult(138, hfunc, config)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncSetSharedSize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint) -> Result<()> {
-    library::call_2_CUresult(133, hfunc, bytes)
+    library::call_2_CUresult(139, hfunc, bytes)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGetErrorName)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char) -> Result<()> {
-    library::call_2_CUresult(134, error, pStr)
+    library::call_2_CUresult(140, error, pStr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char) -> Result<()> {
-    library::call_2_CUresult(135, error, pStr)
+    library::call_2_CUresult(141, error, pStr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGetExportTable)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGetExportTable(ppExportTable: *mut *const c_void, pExportTableId: *const CUuuid) -> Result<()> {
-    library::call_2_CUresult(136, ppExportTable, pExportTableId)
+    library::call_2_CUresult(142, ppExportTable, pExportTableId)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGetProcAddress)
@@ -1053,7 +1107,7 @@ pub unsafe fn cuGetExportTable(ppExportTable: *mut *const c_void, pExportTableId
 pub unsafe fn cuGetProcAddress(
     symbol: *const c_char, pfn: *mut *mut c_void, cudaVersion: c_int, flags: cuuint64_t,
 ) -> Result<()> {
-    library::call_4_CUresult(137, symbol, pfn, cudaVersion, flags)
+    library::call_4_CUresult(143, symbol, pfn, cudaVersion, flags)
 }
 
 /// In 12.0 to 13.5. C source calls it `cuGetProcAddress`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGetProcAddress)
@@ -1063,7 +1117,7 @@ pub unsafe fn cuGetProcAddress_v2(
     symbol: *const c_char, pfn: *mut *mut c_void, cudaVersion: c_int,
     flags: cuuint64_t, symbolStatus: *mut CUdriverProcAddressQueryResult,
 ) -> Result<()> {
-    library::call_5_CUresult(138, symbol, pfn, cudaVersion, flags, symbolStatus)
+    library::call_5_CUresult(144, symbol, pfn, cudaVersion, flags, symbolStatus)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddBatchMemOpNode)
@@ -1073,7 +1127,7 @@ pub unsafe fn cuGraphAddBatchMemOpNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_5_CUresult(139, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(145, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddChildGraphNode)
@@ -1083,7 +1137,7 @@ pub unsafe fn cuGraphAddChildGraphNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, childGraph: CUgraph,
 ) -> Result<()> {
-    library::call_5_CUresult(140, phGraphNode, hGraph, dependencies, numDependencies, childGraph)
+    library::call_5_CUresult(146, phGraphNode, hGraph, dependencies, numDependencies, childGraph)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddDependencies)
@@ -1092,17 +1146,17 @@ pub unsafe fn cuGraphAddChildGraphNode(
 pub unsafe fn cuGraphAddDependencies(
     hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, numDependencies: usize,
 ) -> Result<()> {
-    library::call_4_CUresult(141, hGraph, from, to, numDependencies)
+    library::call_4_CUresult(147, hGraph, from, to, numDependencies)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuGraphAddDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddDependencies)
+/// In 12.3 to 13.5. C source calls it `cuGraphAddDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddDependencies_v2(
     hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode,
     edgeData: *const CUgraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    library::call_5_CUresult(142, hGraph, from, to, edgeData, numDependencies)
+    library::call_5_CUresult(148, hGraph, from, to, edgeData, numDependencies)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddEmptyNode)
@@ -1111,7 +1165,7 @@ pub unsafe fn cuGraphAddDependencies_v2(
 pub unsafe fn cuGraphAddEmptyNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize,
 ) -> Result<()> {
-    library::call_4_CUresult(143, phGraphNode, hGraph, dependencies, numDependencies)
+    library::call_4_CUresult(149, phGraphNode, hGraph, dependencies, numDependencies)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddEventRecordNode)
@@ -1121,7 +1175,7 @@ pub unsafe fn cuGraphAddEventRecordNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, event: CUevent,
 ) -> Result<()> {
-    library::call_5_CUresult(144, phGraphNode, hGraph, dependencies, numDependencies, event)
+    library::call_5_CUresult(150, phGraphNode, hGraph, dependencies, numDependencies, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddEventWaitNode)
@@ -1131,7 +1185,7 @@ pub unsafe fn cuGraphAddEventWaitNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, event: CUevent,
 ) -> Result<()> {
-    library::call_5_CUresult(145, phGraphNode, hGraph, dependencies, numDependencies, event)
+    library::call_5_CUresult(151, phGraphNode, hGraph, dependencies, numDependencies, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddExternalSemaphoresSignalNode)
@@ -1141,7 +1195,7 @@ pub unsafe fn cuGraphAddExternalSemaphoresSignalNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_5_CUresult(146, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(152, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddExternalSemaphoresWaitNode)
@@ -1151,7 +1205,7 @@ pub unsafe fn cuGraphAddExternalSemaphoresWaitNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_5_CUresult(147, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(153, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddHostNode)
@@ -1161,7 +1215,7 @@ pub unsafe fn cuGraphAddHostNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_5_CUresult(148, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(154, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddKernelNode)
@@ -1171,7 +1225,7 @@ pub unsafe fn cuGraphAddKernelNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    library::call_5_CUresult(149, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(155, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
 /// In 12.0 to 13.5. C source calls it `cuGraphAddKernelNode`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddKernelNode)
@@ -1181,47 +1235,47 @@ pub unsafe fn cuGraphAddKernelNode_v2(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_5_CUresult(150, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(156, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddMemAllocNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_5_CUresult(151, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(157, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
+/// In 12.6 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddMemAllocNode_r12_9(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
 ) -> Result<()> {
-    library::call_5_CUresult(152, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(158, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddMemAllocNode_r12_4(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
 ) -> Result<()> {
-    library::call_5_CUresult(153, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(159, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
+/// In 11.8 to 12.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddMemAllocNode_r11_8(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    library::call_5_CUresult(154, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(160, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemFreeNode)
@@ -1231,7 +1285,7 @@ pub unsafe fn cuGraphAddMemFreeNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, dptr: CUdeviceptr,
 ) -> Result<()> {
-    library::call_5_CUresult(155, phGraphNode, hGraph, dependencies, numDependencies, dptr)
+    library::call_5_CUresult(161, phGraphNode, hGraph, dependencies, numDependencies, dptr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemcpyNode)
@@ -1241,7 +1295,7 @@ pub unsafe fn cuGraphAddMemcpyNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, copyParams: *const CUDA_MEMCPY3D, ctx: CUcontext,
 ) -> Result<()> {
-    library::call_6_CUresult(156, phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx)
+    library::call_6_CUresult(162, phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemsetNode)
@@ -1251,7 +1305,7 @@ pub unsafe fn cuGraphAddMemsetNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, memsetParams: *const CUDA_MEMSET_NODE_PARAMS, ctx: CUcontext,
 ) -> Result<()> {
-    library::call_6_CUresult(157, phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
+    library::call_6_CUresult(163, phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
 }
 
 /// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
@@ -1261,57 +1315,87 @@ pub unsafe fn cuGraphAddNode(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *mut CUgraphNodeParams_r12_9,
 ) -> Result<()> {
-    library::call_5_CUresult(158, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(164, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddNode_r12_4(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     numDependencies: usize, nodeParams: *mut CUgraphNodeParams_r12_4,
 ) -> Result<()> {
-    library::call_5_CUresult(159, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+    library::call_5_CUresult(165, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 13.5. C source calls it `cuGraphAddNode`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
+/// In 12.6 to 12.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
+#[inline]
+#[track_caller]
+pub unsafe fn cuGraphAddNode_r12_8(
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *mut CUgraphNodeParams_r12_8,
+) -> Result<()> {
+    library::call_5_CUresult(166, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
+}
+
+/// In 13.4 to 13.5. C source calls it `cuGraphAddNode`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddNode_v2(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
-    library::call_6_CUresult(160, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
+    library::call_6_CUresult(167, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 12.9 to 13.0. C source calls it `cuGraphAddNode`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
+/// In 12.9 to 13.1. C source calls it `cuGraphAddNode`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddNode_v2_r12_9(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams_r12_9,
 ) -> Result<()> {
-    library::call_6_CUresult(161, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
+    library::call_6_CUresult(168, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode_v2)
+/// In 12.3 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddNode_v2_r12_4(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams_r12_4,
 ) -> Result<()> {
-    library::call_6_CUresult(162, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
+    library::call_6_CUresult(169, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode_v3)
+/// In 13.2 to 13.3. C source calls it `cuGraphAddNode`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
+#[inline]
+#[track_caller]
+pub unsafe fn cuGraphAddNode_v2_r13_3(
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams_r13_3,
+) -> Result<()> {
+    library::call_6_CUresult(170, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
+}
+
+/// In 12.6 to 12.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode_v2)
+#[inline]
+#[track_caller]
+pub unsafe fn cuGraphAddNode_v2_r12_8(
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams_r12_8,
+) -> Result<()> {
+    library::call_6_CUresult(171, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
+}
+
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode_v3)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddNode_v3(
     phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
     dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
-    library::call_6_CUresult(163, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
+    library::call_6_CUresult(172, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphBatchMemOpNodeGetParams)
@@ -1320,7 +1404,7 @@ pub unsafe fn cuGraphAddNode_v3(
 pub unsafe fn cuGraphBatchMemOpNodeGetParams(
     hNode: CUgraphNode, nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_2_CUresult(164, hNode, nodeParams_out)
+    library::call_2_CUresult(173, hNode, nodeParams_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphBatchMemOpNodeSetParams)
@@ -1329,87 +1413,87 @@ pub unsafe fn cuGraphBatchMemOpNodeGetParams(
 pub unsafe fn cuGraphBatchMemOpNodeSetParams(
     hNode: CUgraphNode, nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_2_CUresult(165, hNode, nodeParams)
+    library::call_2_CUresult(174, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphChildGraphNodeGetGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphChildGraphNodeGetGraph(hNode: CUgraphNode, phGraph: *mut CUgraph) -> Result<()> {
-    library::call_2_CUresult(166, hNode, phGraph)
+    library::call_2_CUresult(175, hNode, phGraph)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphClone)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphClone(phGraphClone: *mut CUgraph, originalGraph: CUgraph) -> Result<()> {
-    library::call_2_CUresult(167, phGraphClone, originalGraph)
+    library::call_2_CUresult(176, phGraphClone, originalGraph)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphConditionalHandleCreate)
+/// In 12.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphConditionalHandleCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphConditionalHandleCreate(
     pHandle_out: *mut CUgraphConditionalHandle, hGraph: CUgraph, ctx: CUcontext,
     defaultLaunchValue: c_uint, flags: c_uint,
 ) -> Result<()> {
-    library::call_5_CUresult(168, pHandle_out, hGraph, ctx, defaultLaunchValue, flags)
+    library::call_5_CUresult(177, pHandle_out, hGraph, ctx, defaultLaunchValue, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphCreate(phGraph: *mut CUgraph, flags: c_uint) -> Result<()> {
-    library::call_2_CUresult(169, phGraph, flags)
+    library::call_2_CUresult(178, phGraph, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphDebugDotPrint)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphDebugDotPrint(hGraph: CUgraph, path: *const c_char, flags: c_uint) -> Result<()> {
-    library::call_3_CUresult(170, hGraph, path, flags)
+    library::call_3_CUresult(179, hGraph, path, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphDestroy(hGraph: CUgraph) -> Result<()> {
-    library::call_1_CUresult(171, hGraph)
+    library::call_1_CUresult(180, hGraph)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphDestroyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphDestroyNode(hNode: CUgraphNode) -> Result<()> {
-    library::call_1_CUresult(172, hNode)
+    library::call_1_CUresult(181, hNode)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphEventRecordNodeGetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphEventRecordNodeGetEvent(hNode: CUgraphNode, event_out: *mut CUevent) -> Result<()> {
-    library::call_2_CUresult(173, hNode, event_out)
+    library::call_2_CUresult(182, hNode, event_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphEventRecordNodeSetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphEventRecordNodeSetEvent(hNode: CUgraphNode, event: CUevent) -> Result<()> {
-    library::call_2_CUresult(174, hNode, event)
+    library::call_2_CUresult(183, hNode, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphEventWaitNodeGetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphEventWaitNodeGetEvent(hNode: CUgraphNode, event_out: *mut CUevent) -> Result<()> {
-    library::call_2_CUresult(175, hNode, event_out)
+    library::call_2_CUresult(184, hNode, event_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphEventWaitNodeSetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphEventWaitNodeSetEvent(hNode: CUgraphNode, event: CUevent) -> Result<()> {
-    library::call_2_CUresult(176, hNode, event)
+    library::call_2_CUresult(185, hNode, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecBatchMemOpNodeSetParams)
@@ -1418,7 +1502,7 @@ pub unsafe fn cuGraphEventWaitNodeSetEvent(hNode: CUgraphNode, event: CUevent) -
 pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_3_CUresult(177, hGraphExec, hNode, nodeParams)
+    library::call_3_CUresult(186, hGraphExec, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecChildGraphNodeSetParams)
@@ -1427,14 +1511,14 @@ pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
 pub unsafe fn cuGraphExecChildGraphNodeSetParams(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, childGraph: CUgraph,
 ) -> Result<()> {
-    library::call_3_CUresult(178, hGraphExec, hNode, childGraph)
+    library::call_3_CUresult(187, hGraphExec, hNode, childGraph)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecDestroy(hGraphExec: CUgraphExec) -> Result<()> {
-    library::call_1_CUresult(179, hGraphExec)
+    library::call_1_CUresult(188, hGraphExec)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecEventRecordNodeSetEvent)
@@ -1443,7 +1527,7 @@ pub unsafe fn cuGraphExecDestroy(hGraphExec: CUgraphExec) -> Result<()> {
 pub unsafe fn cuGraphExecEventRecordNodeSetEvent(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, event: CUevent,
 ) -> Result<()> {
-    library::call_3_CUresult(180, hGraphExec, hNode, event)
+    library::call_3_CUresult(189, hGraphExec, hNode, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecEventWaitNodeSetEvent)
@@ -1452,7 +1536,7 @@ pub unsafe fn cuGraphExecEventRecordNodeSetEvent(
 pub unsafe fn cuGraphExecEventWaitNodeSetEvent(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, event: CUevent,
 ) -> Result<()> {
-    library::call_3_CUresult(181, hGraphExec, hNode, event)
+    library::call_3_CUresult(190, hGraphExec, hNode, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecExternalSemaphoresSignalNodeSetParams)
@@ -1461,7 +1545,7 @@ pub unsafe fn cuGraphExecEventWaitNodeSetEvent(
 pub unsafe fn cuGraphExecExternalSemaphoresSignalNodeSetParams(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_3_CUresult(182, hGraphExec, hNode, nodeParams)
+    library::call_3_CUresult(191, hGraphExec, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecExternalSemaphoresWaitNodeSetParams)
@@ -1470,21 +1554,21 @@ pub unsafe fn cuGraphExecExternalSemaphoresSignalNodeSetParams(
 pub unsafe fn cuGraphExecExternalSemaphoresWaitNodeSetParams(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_3_CUresult(183, hGraphExec, hNode, nodeParams)
+    library::call_3_CUresult(192, hGraphExec, hNode, nodeParams)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecGetFlags(hGraphExec: CUgraphExec, flags: *mut cuuint64_t) -> Result<()> {
-    library::call_2_CUresult(184, hGraphExec, flags)
+    library::call_2_CUresult(193, hGraphExec, flags)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecGetId)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecGetId(hGraphExec: CUgraphExec, graphId: *mut c_uint) -> Result<()> {
-    library::call_2_CUresult(185, hGraphExec, graphId)
+    library::call_2_CUresult(194, hGraphExec, graphId)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecHostNodeSetParams)
@@ -1493,7 +1577,7 @@ pub unsafe fn cuGraphExecGetId(hGraphExec: CUgraphExec, graphId: *mut c_uint) ->
 pub unsafe fn cuGraphExecHostNodeSetParams(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_3_CUresult(186, hGraphExec, hNode, nodeParams)
+    library::call_3_CUresult(195, hGraphExec, hNode, nodeParams)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecKernelNodeSetParams)
@@ -1502,7 +1586,7 @@ pub unsafe fn cuGraphExecHostNodeSetParams(
 pub unsafe fn cuGraphExecKernelNodeSetParams(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    library::call_3_CUresult(187, hGraphExec, hNode, nodeParams)
+    library::call_3_CUresult(196, hGraphExec, hNode, nodeParams)
 }
 
 /// In 12.0 to 13.5. C source calls it `cuGraphExecKernelNodeSetParams`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecKernelNodeSetParams)
@@ -1511,7 +1595,7 @@ pub unsafe fn cuGraphExecKernelNodeSetParams(
 pub unsafe fn cuGraphExecKernelNodeSetParams_v2(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_3_CUresult(188, hGraphExec, hNode, nodeParams)
+    library::call_3_CUresult(197, hGraphExec, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecMemcpyNodeSetParams)
@@ -1520,7 +1604,7 @@ pub unsafe fn cuGraphExecKernelNodeSetParams_v2(
 pub unsafe fn cuGraphExecMemcpyNodeSetParams(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, copyParams: *const CUDA_MEMCPY3D, ctx: CUcontext,
 ) -> Result<()> {
-    library::call_4_CUresult(189, hGraphExec, hNode, copyParams, ctx)
+    library::call_4_CUresult(198, hGraphExec, hNode, copyParams, ctx)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecMemsetNodeSetParams)
@@ -1529,34 +1613,52 @@ pub unsafe fn cuGraphExecMemcpyNodeSetParams(
 pub unsafe fn cuGraphExecMemsetNodeSetParams(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, memsetParams: *const CUDA_MEMSET_NODE_PARAMS, ctx: CUcontext,
 ) -> Result<()> {
-    library::call_4_CUresult(190, hGraphExec, hNode, memsetParams, ctx)
+    library::call_4_CUresult(199, hGraphExec, hNode, memsetParams, ctx)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecNodeSetParams)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecNodeSetParams(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
-    library::call_3_CUresult(191, hGraphExec, hNode, nodeParams)
+    library::call_3_CUresult(200, hGraphExec, hNode, nodeParams)
 }
 
-/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecNodeSetParams)
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecNodeSetParams_r12_9(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r12_9,
 ) -> Result<()> {
-    library::call_3_CUresult(192, hGraphExec, hNode, nodeParams)
+    library::call_3_CUresult(201, hGraphExec, hNode, nodeParams)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecNodeSetParams)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecNodeSetParams_r12_4(
     hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r12_4,
 ) -> Result<()> {
-    library::call_3_CUresult(193, hGraphExec, hNode, nodeParams)
+    library::call_3_CUresult(202, hGraphExec, hNode, nodeParams)
+}
+
+/// In 13.2 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cuGraphExecNodeSetParams_r13_3(
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r13_3,
+) -> Result<()> {
+    library::call_3_CUresult(203, hGraphExec, hNode, nodeParams)
+}
+
+/// In 12.6 to 12.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cuGraphExecNodeSetParams_r12_8(
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r12_8,
+) -> Result<()> {
+    library::call_3_CUresult(204, hGraphExec, hNode, nodeParams)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecUpdate)
@@ -1566,7 +1668,7 @@ pub unsafe fn cuGraphExecUpdate(
     hGraphExec: CUgraphExec, hGraph: CUgraph,
     hErrorNode_out: *mut CUgraphNode, updateResult_out: *mut CUgraphExecUpdateResult,
 ) -> Result<()> {
-    library::call_4_CUresult(194, hGraphExec, hGraph, hErrorNode_out, updateResult_out)
+    library::call_4_CUresult(205, hGraphExec, hGraph, hErrorNode_out, updateResult_out)
 }
 
 /// In 12.0 to 13.5. C source calls it `cuGraphExecUpdate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecUpdate)
@@ -1575,7 +1677,7 @@ pub unsafe fn cuGraphExecUpdate(
 pub unsafe fn cuGraphExecUpdate_v2(
     hGraphExec: CUgraphExec, hGraph: CUgraph, resultInfo: *mut CUgraphExecUpdateResultInfo,
 ) -> Result<()> {
-    library::call_3_CUresult(195, hGraphExec, hGraph, resultInfo)
+    library::call_3_CUresult(206, hGraphExec, hGraph, resultInfo)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExternalSemaphoresSignalNodeGetParams)
@@ -1584,7 +1686,7 @@ pub unsafe fn cuGraphExecUpdate_v2(
 pub unsafe fn cuGraphExternalSemaphoresSignalNodeGetParams(
     hNode: CUgraphNode, params_out: *mut CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_2_CUresult(196, hNode, params_out)
+    library::call_2_CUresult(207, hNode, params_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExternalSemaphoresSignalNodeSetParams)
@@ -1593,7 +1695,7 @@ pub unsafe fn cuGraphExternalSemaphoresSignalNodeGetParams(
 pub unsafe fn cuGraphExternalSemaphoresSignalNodeSetParams(
     hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_2_CUresult(197, hNode, nodeParams)
+    library::call_2_CUresult(208, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExternalSemaphoresWaitNodeGetParams)
@@ -1602,7 +1704,7 @@ pub unsafe fn cuGraphExternalSemaphoresSignalNodeSetParams(
 pub unsafe fn cuGraphExternalSemaphoresWaitNodeGetParams(
     hNode: CUgraphNode, params_out: *mut CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_2_CUresult(198, hNode, params_out)
+    library::call_2_CUresult(209, hNode, params_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExternalSemaphoresWaitNodeSetParams)
@@ -1611,7 +1713,7 @@ pub unsafe fn cuGraphExternalSemaphoresWaitNodeGetParams(
 pub unsafe fn cuGraphExternalSemaphoresWaitNodeSetParams(
     hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_2_CUresult(199, hNode, nodeParams)
+    library::call_2_CUresult(210, hNode, nodeParams)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetEdges)
@@ -1620,30 +1722,30 @@ pub unsafe fn cuGraphExternalSemaphoresWaitNodeSetParams(
 pub unsafe fn cuGraphGetEdges(
     hGraph: CUgraph, from: *mut CUgraphNode, to: *mut CUgraphNode, numEdges: *mut usize,
 ) -> Result<()> {
-    library::call_4_CUresult(200, hGraph, from, to, numEdges)
+    library::call_4_CUresult(211, hGraph, from, to, numEdges)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuGraphGetEdges`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetEdges)
+/// In 12.3 to 13.5. C source calls it `cuGraphGetEdges`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetEdges)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphGetEdges_v2(
     hGraph: CUgraph, from: *mut CUgraphNode, to: *mut CUgraphNode, edgeData: *mut CUgraphEdgeData, numEdges: *mut usize,
 ) -> Result<()> {
-    library::call_5_CUresult(201, hGraph, from, to, edgeData, numEdges)
+    library::call_5_CUresult(212, hGraph, from, to, edgeData, numEdges)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetId)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphGetId(hGraph: CUgraph, graphId: *mut c_uint) -> Result<()> {
-    library::call_2_CUresult(202, hGraph, graphId)
+    library::call_2_CUresult(213, hGraph, graphId)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetNodes)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphGetNodes(hGraph: CUgraph, nodes: *mut CUgraphNode, numNodes: *mut usize) -> Result<()> {
-    library::call_3_CUresult(203, hGraph, nodes, numNodes)
+    library::call_3_CUresult(214, hGraph, nodes, numNodes)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetRootNodes)
@@ -1652,21 +1754,21 @@ pub unsafe fn cuGraphGetNodes(hGraph: CUgraph, nodes: *mut CUgraphNode, numNodes
 pub unsafe fn cuGraphGetRootNodes(
     hGraph: CUgraph, rootNodes: *mut CUgraphNode, numRootNodes: *mut usize,
 ) -> Result<()> {
-    library::call_3_CUresult(204, hGraph, rootNodes, numRootNodes)
+    library::call_3_CUresult(215, hGraph, rootNodes, numRootNodes)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphHostNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphHostNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUDA_HOST_NODE_PARAMS) -> Result<()> {
-    library::call_2_CUresult(205, hNode, nodeParams)
+    library::call_2_CUresult(216, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphHostNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphHostNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_HOST_NODE_PARAMS) -> Result<()> {
-    library::call_2_CUresult(206, hNode, nodeParams)
+    library::call_2_CUresult(217, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuGraphInstantiate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphInstantiate)
@@ -1675,7 +1777,7 @@ pub unsafe fn cuGraphHostNodeSetParams(hNode: CUgraphNode, nodeParams: *const CU
 pub unsafe fn cuGraphInstantiateWithFlags(
     phGraphExec: *mut CUgraphExec, hGraph: CUgraph, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_3_CUresult(207, phGraphExec, hGraph, flags)
+    library::call_3_CUresult(218, phGraphExec, hGraph, flags)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphInstantiateWithParams)
@@ -1684,7 +1786,7 @@ pub unsafe fn cuGraphInstantiateWithFlags(
 pub unsafe fn cuGraphInstantiateWithParams(
     phGraphExec: *mut CUgraphExec, hGraph: CUgraph, instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> Result<()> {
-    library::call_3_CUresult(208, phGraphExec, hGraph, instantiateParams)
+    library::call_3_CUresult(219, phGraphExec, hGraph, instantiateParams)
 }
 
 /// In 11.8. C source calls it `cuGraphInstantiate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphInstantiate)
@@ -1694,14 +1796,14 @@ pub unsafe fn cuGraphInstantiate_v2(
     phGraphExec: *mut CUgraphExec, hGraph: CUgraph, phErrorNode: *mut CUgraphNode,
     logBuffer: *mut c_char, bufferSize: usize,
 ) -> Result<()> {
-    library::call_5_CUresult(209, phGraphExec, hGraph, phErrorNode, logBuffer, bufferSize)
+    library::call_5_CUresult(220, phGraphExec, hGraph, phErrorNode, logBuffer, bufferSize)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeCopyAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphKernelNodeCopyAttributes(dst: CUgraphNode, src: CUgraphNode) -> Result<()> {
-    library::call_2_CUresult(210, dst, src)
+    library::call_2_CUresult(221, dst, src)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeGetAttribute)
@@ -1710,7 +1812,7 @@ pub unsafe fn cuGraphKernelNodeCopyAttributes(dst: CUgraphNode, src: CUgraphNode
 pub unsafe fn cuGraphKernelNodeGetAttribute(
     hNode: CUgraphNode, attr: CUkernelNodeAttrID, value_out: *mut CUkernelNodeAttrValue,
 ) -> Result<()> {
-    library::call_3_CUresult(211, hNode, attr, value_out)
+    library::call_3_CUresult(222, hNode, attr, value_out)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeGetParams)
@@ -1719,7 +1821,7 @@ pub unsafe fn cuGraphKernelNodeGetAttribute(
 pub unsafe fn cuGraphKernelNodeGetParams(
     hNode: CUgraphNode, nodeParams: *mut CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    library::call_2_CUresult(212, hNode, nodeParams)
+    library::call_2_CUresult(223, hNode, nodeParams)
 }
 
 /// In 12.0 to 13.5. C source calls it `cuGraphKernelNodeGetParams`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeGetParams)
@@ -1728,7 +1830,7 @@ pub unsafe fn cuGraphKernelNodeGetParams(
 pub unsafe fn cuGraphKernelNodeGetParams_v2(
     hNode: CUgraphNode, nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_2_CUresult(213, hNode, nodeParams)
+    library::call_2_CUresult(224, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeSetAttribute)
@@ -1737,7 +1839,7 @@ pub unsafe fn cuGraphKernelNodeGetParams_v2(
 pub unsafe fn cuGraphKernelNodeSetAttribute(
     hNode: CUgraphNode, attr: CUkernelNodeAttrID, value: *const CUkernelNodeAttrValue,
 ) -> Result<()> {
-    library::call_3_CUresult(214, hNode, attr, value)
+    library::call_3_CUresult(225, hNode, attr, value)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeSetParams)
@@ -1746,7 +1848,7 @@ pub unsafe fn cuGraphKernelNodeSetAttribute(
 pub unsafe fn cuGraphKernelNodeSetParams(
     hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    library::call_2_CUresult(215, hNode, nodeParams)
+    library::call_2_CUresult(226, hNode, nodeParams)
 }
 
 /// In 12.0 to 13.5. C source calls it `cuGraphKernelNodeSetParams`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeSetParams)
@@ -1755,85 +1857,85 @@ pub unsafe fn cuGraphKernelNodeSetParams(
 pub unsafe fn cuGraphKernelNodeSetParams_v2(
     hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_2_CUresult(216, hNode, nodeParams)
+    library::call_2_CUresult(227, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphLaunch)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphLaunch(hGraphExec: CUgraphExec, hStream: CUstream) -> Result<()> {
-    library::call_2_CUresult(217, hGraphExec, hStream)
+    library::call_2_CUresult(228, hGraphExec, hStream)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemAllocNodeGetParams(
     hNode: CUgraphNode, params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> Result<()> {
-    library::call_2_CUresult(218, hNode, params_out)
+    library::call_2_CUresult(229, hNode, params_out)
 }
 
-/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
+/// In 12.6 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemAllocNodeGetParams_r12_9(
     hNode: CUgraphNode, params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
 ) -> Result<()> {
-    library::call_2_CUresult(219, hNode, params_out)
+    library::call_2_CUresult(230, hNode, params_out)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemAllocNodeGetParams_r12_4(
     hNode: CUgraphNode, params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
 ) -> Result<()> {
-    library::call_2_CUresult(220, hNode, params_out)
+    library::call_2_CUresult(231, hNode, params_out)
 }
 
-/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
+/// In 11.8 to 12.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemAllocNodeGetParams_r11_8(
     hNode: CUgraphNode, params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    library::call_2_CUresult(221, hNode, params_out)
+    library::call_2_CUresult(232, hNode, params_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemFreeNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemFreeNodeGetParams(hNode: CUgraphNode, dptr_out: *mut CUdeviceptr) -> Result<()> {
-    library::call_2_CUresult(222, hNode, dptr_out)
+    library::call_2_CUresult(233, hNode, dptr_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemcpyNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemcpyNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUDA_MEMCPY3D) -> Result<()> {
-    library::call_2_CUresult(223, hNode, nodeParams)
+    library::call_2_CUresult(234, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemcpyNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemcpyNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_MEMCPY3D) -> Result<()> {
-    library::call_2_CUresult(224, hNode, nodeParams)
+    library::call_2_CUresult(235, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemsetNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemsetNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUDA_MEMSET_NODE_PARAMS) -> Result<()> {
-    library::call_2_CUresult(225, hNode, nodeParams)
+    library::call_2_CUresult(236, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemsetNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemsetNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_MEMSET_NODE_PARAMS) -> Result<()> {
-    library::call_2_CUresult(226, hNode, nodeParams)
+    library::call_2_CUresult(237, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeFindInClone)
@@ -1842,14 +1944,14 @@ pub unsafe fn cuGraphMemsetNodeSetParams(hNode: CUgraphNode, nodeParams: *const 
 pub unsafe fn cuGraphNodeFindInClone(
     phNode: *mut CUgraphNode, hOriginalNode: CUgraphNode, hClonedGraph: CUgraph,
 ) -> Result<()> {
-    library::call_3_CUresult(227, phNode, hOriginalNode, hClonedGraph)
+    library::call_3_CUresult(238, phNode, hOriginalNode, hClonedGraph)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetContainingGraph)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetContainingGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetContainingGraph(hNode: CUgraphNode, phGraph: *mut CUgraph) -> Result<()> {
-    library::call_2_CUresult(228, hNode, phGraph)
+    library::call_2_CUresult(239, hNode, phGraph)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetDependencies)
@@ -1858,16 +1960,16 @@ pub unsafe fn cuGraphNodeGetContainingGraph(hNode: CUgraphNode, phGraph: *mut CU
 pub unsafe fn cuGraphNodeGetDependencies(
     hNode: CUgraphNode, dependencies: *mut CUgraphNode, numDependencies: *mut usize,
 ) -> Result<()> {
-    library::call_3_CUresult(229, hNode, dependencies, numDependencies)
+    library::call_3_CUresult(240, hNode, dependencies, numDependencies)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuGraphNodeGetDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetDependencies)
+/// In 12.3 to 13.5. C source calls it `cuGraphNodeGetDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetDependencies_v2(
     hNode: CUgraphNode, dependencies: *mut CUgraphNode, edgeData: *mut CUgraphEdgeData, numDependencies: *mut usize,
 ) -> Result<()> {
-    library::call_4_CUresult(230, hNode, dependencies, edgeData, numDependencies)
+    library::call_4_CUresult(241, hNode, dependencies, edgeData, numDependencies)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetDependentNodes)
@@ -1876,93 +1978,114 @@ pub unsafe fn cuGraphNodeGetDependencies_v2(
 pub unsafe fn cuGraphNodeGetDependentNodes(
     hNode: CUgraphNode, dependentNodes: *mut CUgraphNode, numDependentNodes: *mut usize,
 ) -> Result<()> {
-    library::call_3_CUresult(231, hNode, dependentNodes, numDependentNodes)
+    library::call_3_CUresult(242, hNode, dependentNodes, numDependentNodes)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuGraphNodeGetDependentNodes`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetDependentNodes)
+/// In 12.3 to 13.5. C source calls it `cuGraphNodeGetDependentNodes`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetDependentNodes)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetDependentNodes_v2(
     hNode: CUgraphNode, dependentNodes: *mut CUgraphNode, edgeData: *mut CUgraphEdgeData, numDependentNodes: *mut usize,
 ) -> Result<()> {
-    library::call_4_CUresult(232, hNode, dependentNodes, edgeData, numDependentNodes)
+    library::call_4_CUresult(243, hNode, dependentNodes, edgeData, numDependentNodes)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetEnabled)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetEnabled(hGraphExec: CUgraphExec, hNode: CUgraphNode, isEnabled: *mut c_uint) -> Result<()> {
-    library::call_3_CUresult(233, hGraphExec, hNode, isEnabled)
+    library::call_3_CUresult(244, hGraphExec, hNode, isEnabled)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetLocalId)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetLocalId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetLocalId(hNode: CUgraphNode, nodeId: *mut c_uint) -> Result<()> {
-    library::call_2_CUresult(234, hNode, nodeId)
+    library::call_2_CUresult(245, hNode, nodeId)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetParams)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams) -> Result<()> {
-    library::call_2_CUresult(235, hNode, nodeParams)
+    library::call_2_CUresult(246, hNode, nodeParams)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetToolsId)
+/// In 13.2 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cuGraphNodeGetParams_r13_3(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r13_3) -> Result<()> {
+    library::call_2_CUresult(247, hNode, nodeParams)
+}
+
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetToolsId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetToolsId(hNode: CUgraphNode, toolsNodeId: *mut c_ulonglong) -> Result<()> {
-    library::call_2_CUresult(236, hNode, toolsNodeId)
+    library::call_2_CUresult(248, hNode, toolsNodeId)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetType)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetType(hNode: CUgraphNode, type_: *mut CUgraphNodeType) -> Result<()> {
-    library::call_2_CUresult(237, hNode, type_)
+    library::call_2_CUresult(249, hNode, type_)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetEnabled)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeSetEnabled(hGraphExec: CUgraphExec, hNode: CUgraphNode, isEnabled: c_uint) -> Result<()> {
-    library::call_3_CUresult(238, hGraphExec, hNode, isEnabled)
+    library::call_3_CUresult(250, hGraphExec, hNode, isEnabled)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeSetParams(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams) -> Result<()> {
-    library::call_2_CUresult(239, hNode, nodeParams)
+    library::call_2_CUresult(251, hNode, nodeParams)
 }
 
-/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams)
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeSetParams_r12_9(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r12_9) -> Result<()> {
-    library::call_2_CUresult(240, hNode, nodeParams)
+    library::call_2_CUresult(252, hNode, nodeParams)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeSetParams_r12_4(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r12_4) -> Result<()> {
-    library::call_2_CUresult(241, hNode, nodeParams)
+    library::call_2_CUresult(253, hNode, nodeParams)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams_v2)
+/// In 13.2 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cuGraphNodeSetParams_r13_3(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r13_3) -> Result<()> {
+    library::call_2_CUresult(254, hNode, nodeParams)
+}
+
+/// In 12.6 to 12.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cuGraphNodeSetParams_r12_8(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r12_8) -> Result<()> {
+    library::call_2_CUresult(255, hNode, nodeParams)
+}
+
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeSetParams_v2(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams) -> Result<()> {
-    library::call_2_CUresult(242, hNode, nodeParams)
+    library::call_2_CUresult(256, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphReleaseUserObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphReleaseUserObject(graph: CUgraph, object: CUuserObject, count: c_uint) -> Result<()> {
-    library::call_3_CUresult(243, graph, object, count)
+    library::call_3_CUresult(257, graph, object, count)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphRemoveDependencies)
@@ -1971,17 +2094,17 @@ pub unsafe fn cuGraphReleaseUserObject(graph: CUgraph, object: CUuserObject, cou
 pub unsafe fn cuGraphRemoveDependencies(
     hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, numDependencies: usize,
 ) -> Result<()> {
-    library::call_4_CUresult(244, hGraph, from, to, numDependencies)
+    library::call_4_CUresult(258, hGraph, from, to, numDependencies)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuGraphRemoveDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphRemoveDependencies)
+/// In 12.3 to 13.5. C source calls it `cuGraphRemoveDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphRemoveDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphRemoveDependencies_v2(
     hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode,
     edgeData: *const CUgraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    library::call_5_CUresult(245, hGraph, from, to, edgeData, numDependencies)
+    library::call_5_CUresult(259, hGraph, from, to, edgeData, numDependencies)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphRetainUserObject)
@@ -1990,14 +2113,14 @@ pub unsafe fn cuGraphRemoveDependencies_v2(
 pub unsafe fn cuGraphRetainUserObject(
     graph: CUgraph, object: CUuserObject, count: c_uint, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(246, graph, object, count, flags)
+    library::call_4_CUresult(260, graph, object, count, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphUpload)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphUpload(hGraphExec: CUgraphExec, hStream: CUstream) -> Result<()> {
-    library::call_2_CUresult(247, hGraphExec, hStream)
+    library::call_2_CUresult(261, hGraphExec, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsMapResources)
@@ -2006,7 +2129,7 @@ pub unsafe fn cuGraphUpload(hGraphExec: CUgraphExec, hStream: CUstream) -> Resul
 pub unsafe fn cuGraphicsMapResources(
     count: c_uint, resources: *mut CUgraphicsResource, hStream: CUstream,
 ) -> Result<()> {
-    library::call_3_CUresult(248, count, resources, hStream)
+    library::call_3_CUresult(262, count, resources, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsResourceGetMappedMipmappedArray)
@@ -2015,7 +2138,7 @@ pub unsafe fn cuGraphicsMapResources(
 pub unsafe fn cuGraphicsResourceGetMappedMipmappedArray(
     pMipmappedArray: *mut CUmipmappedArray, resource: CUgraphicsResource,
 ) -> Result<()> {
-    library::call_2_CUresult(249, pMipmappedArray, resource)
+    library::call_2_CUresult(263, pMipmappedArray, resource)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuGraphicsResourceGetMappedPointer`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsResourceGetMappedPointer)
@@ -2024,14 +2147,14 @@ pub unsafe fn cuGraphicsResourceGetMappedMipmappedArray(
 pub unsafe fn cuGraphicsResourceGetMappedPointer_v2(
     pDevPtr: *mut CUdeviceptr, pSize: *mut usize, resource: CUgraphicsResource,
 ) -> Result<()> {
-    library::call_3_CUresult(250, pDevPtr, pSize, resource)
+    library::call_3_CUresult(264, pDevPtr, pSize, resource)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuGraphicsResourceSetMapFlags`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsResourceSetMapFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphicsResourceSetMapFlags_v2(resource: CUgraphicsResource, flags: c_uint) -> Result<()> {
-    library::call_2_CUresult(251, resource, flags)
+    library::call_2_CUresult(265, resource, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsSubResourceGetMappedArray)
@@ -2040,7 +2163,7 @@ pub unsafe fn cuGraphicsResourceSetMapFlags_v2(resource: CUgraphicsResource, fla
 pub unsafe fn cuGraphicsSubResourceGetMappedArray(
     pArray: *mut CUarray, resource: CUgraphicsResource, arrayIndex: c_uint, mipLevel: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(252, pArray, resource, arrayIndex, mipLevel)
+    library::call_4_CUresult(266, pArray, resource, arrayIndex, mipLevel)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsUnmapResources)
@@ -2049,14 +2172,14 @@ pub unsafe fn cuGraphicsSubResourceGetMappedArray(
 pub unsafe fn cuGraphicsUnmapResources(
     count: c_uint, resources: *mut CUgraphicsResource, hStream: CUstream,
 ) -> Result<()> {
-    library::call_3_CUresult(253, count, resources, hStream)
+    library::call_3_CUresult(267, count, resources, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsUnregisterResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphicsUnregisterResource(resource: CUgraphicsResource) -> Result<()> {
-    library::call_1_CUresult(254, resource)
+    library::call_1_CUresult(268, resource)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxCreate)
@@ -2065,23 +2188,23 @@ pub unsafe fn cuGraphicsUnregisterResource(resource: CUgraphicsResource) -> Resu
 pub unsafe fn cuGreenCtxCreate(
     phCtx: *mut CUgreenCtx, desc: CUdevResourceDesc, dev: CUdevice, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(255, phCtx, desc, dev, flags)
+    library::call_4_CUresult(269, phCtx, desc, dev, flags)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxDestroy(hCtx: CUgreenCtx) -> Result<()> {
-    library::call_1_CUresult(256, hCtx)
+    library::call_1_CUresult(270, hCtx)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxGetDevResource)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxGetDevResource(
     hCtx: CUgreenCtx, resource: *mut CUdevResource, type_: CUdevResourceType,
 ) -> Result<()> {
-    library::call_3_CUresult(257, hCtx, resource, type_)
+    library::call_3_CUresult(271, hCtx, resource, type_)
 }
 
 /// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxGetDevResource)
@@ -2090,7 +2213,7 @@ pub unsafe fn cuGreenCtxGetDevResource(
 pub unsafe fn cuGreenCtxGetDevResource_r13_0(
     hCtx: CUgreenCtx, resource: *mut CUdevResource_r13_0, type_: CUdevResourceType,
 ) -> Result<()> {
-    library::call_3_CUresult(258, hCtx, resource, type_)
+    library::call_3_CUresult(272, hCtx, resource, type_)
 }
 
 /// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxGetDevResource)
@@ -2099,37 +2222,46 @@ pub unsafe fn cuGreenCtxGetDevResource_r13_0(
 pub unsafe fn cuGreenCtxGetDevResource_r12_4(
     hCtx: CUgreenCtx, resource: *mut CUdevResource_r12_4, type_: CUdevResourceType,
 ) -> Result<()> {
-    library::call_3_CUresult(259, hCtx, resource, type_)
+    library::call_3_CUresult(273, hCtx, resource, type_)
+}
+
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxGetDevResource)
+#[inline]
+#[track_caller]
+pub unsafe fn cuGreenCtxGetDevResource_r13_3(
+    hCtx: CUgreenCtx, resource: *mut CUdevResource_r13_3, type_: CUdevResourceType,
+) -> Result<()> {
+    library::call_3_CUresult(274, hCtx, resource, type_)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxGetId(greenCtx: CUgreenCtx, greenCtxId: *mut c_ulonglong) -> Result<()> {
-    library::call_2_CUresult(260, greenCtx, greenCtxId)
+    library::call_2_CUresult(275, greenCtx, greenCtxId)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxRecordEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> Result<()> {
-    library::call_2_CUresult(261, hCtx, hEvent)
+    library::call_2_CUresult(276, hCtx, hEvent)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxStreamCreate)
+/// In 12.5 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxStreamCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxStreamCreate(
     phStream: *mut CUstream, greenCtx: CUgreenCtx, flags: c_uint, priority: c_int,
 ) -> Result<()> {
-    library::call_4_CUresult(262, phStream, greenCtx, flags, priority)
+    library::call_4_CUresult(277, phStream, greenCtx, flags, priority)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxWaitEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> Result<()> {
-    library::call_2_CUresult(263, hCtx, hEvent)
+    library::call_2_CUresult(278, hCtx, hEvent)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuImportExternalMemory)
@@ -2138,7 +2270,7 @@ pub unsafe fn cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> Result<(
 pub unsafe fn cuImportExternalMemory(
     extMem_out: *mut CUexternalMemory, memHandleDesc: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
 ) -> Result<()> {
-    library::call_2_CUresult(264, extMem_out, memHandleDesc)
+    library::call_2_CUresult(279, extMem_out, memHandleDesc)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuImportExternalSemaphore)
@@ -2147,49 +2279,49 @@ pub unsafe fn cuImportExternalMemory(
 pub unsafe fn cuImportExternalSemaphore(
     extSem_out: *mut CUexternalSemaphore, semHandleDesc: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
 ) -> Result<()> {
-    library::call_2_CUresult(265, extSem_out, semHandleDesc)
+    library::call_2_CUresult(280, extSem_out, semHandleDesc)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuInit)
 #[inline]
 #[track_caller]
 pub unsafe fn cuInit(Flags: c_uint) -> Result<()> {
-    library::call_1_CUresult(266, Flags)
+    library::call_1_CUresult(281, Flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuIpcCloseMemHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuIpcCloseMemHandle(dptr: CUdeviceptr) -> Result<()> {
-    library::call_1_CUresult(267, dptr)
+    library::call_1_CUresult(282, dptr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuIpcGetEventHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuIpcGetEventHandle(pHandle: *mut CUipcEventHandle, event: CUevent) -> Result<()> {
-    library::call_2_CUresult(268, pHandle, event)
+    library::call_2_CUresult(283, pHandle, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuIpcGetMemHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuIpcGetMemHandle(pHandle: *mut CUipcMemHandle, dptr: CUdeviceptr) -> Result<()> {
-    library::call_2_CUresult(269, pHandle, dptr)
+    library::call_2_CUresult(284, pHandle, dptr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuIpcOpenEventHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuIpcOpenEventHandle(phEvent: *mut CUevent, handle: CUipcEventHandle) -> Result<()> {
-    library::call_2_CUresult(270, phEvent, handle)
+    library::call_2_CUresult(285, phEvent, handle)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuIpcOpenMemHandle`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuIpcOpenMemHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuIpcOpenMemHandle_v2(pdptr: *mut CUdeviceptr, handle: CUipcMemHandle, Flags: c_uint) -> Result<()> {
-    library::call_3_CUresult(271, pdptr, handle, Flags)
+    library::call_3_CUresult(286, pdptr, handle, Flags)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetAttribute)
@@ -2198,35 +2330,35 @@ pub unsafe fn cuIpcOpenMemHandle_v2(pdptr: *mut CUdeviceptr, handle: CUipcMemHan
 pub unsafe fn cuKernelGetAttribute(
     pi: *mut c_int, attrib: CUfunction_attribute, kernel: CUkernel, dev: CUdevice,
 ) -> Result<()> {
-    library::call_4_CUresult(272, pi, attrib, kernel, dev)
+    library::call_4_CUresult(287, pi, attrib, kernel, dev)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetFunction)
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelGetFunction(pFunc: *mut CUfunction, kernel: CUkernel) -> Result<()> {
-    library::call_2_CUresult(273, pFunc, kernel)
+    library::call_2_CUresult(288, pFunc, kernel)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetLibrary)
+/// In 12.5 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetLibrary)
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelGetLibrary(pLib: *mut CUlibrary, kernel: CUkernel) -> Result<()> {
-    library::call_2_CUresult(274, pLib, kernel)
+    library::call_2_CUresult(289, pLib, kernel)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetName)
+/// In 12.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetName)
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelGetName(name: *mut *const c_char, hfunc: CUkernel) -> Result<()> {
-    library::call_2_CUresult(275, name, hfunc)
+    library::call_2_CUresult(290, name, hfunc)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetParamCount)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetParamCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelGetParamCount(kernel: CUkernel, paramCount: *mut usize) -> Result<()> {
-    library::call_2_CUresult(276, kernel, paramCount)
+    library::call_2_CUresult(291, kernel, paramCount)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetParamInfo)
@@ -2235,7 +2367,7 @@ pub unsafe fn cuKernelGetParamCount(kernel: CUkernel, paramCount: *mut usize) ->
 pub unsafe fn cuKernelGetParamInfo(
     kernel: CUkernel, paramIndex: usize, paramOffset: *mut usize, paramSize: *mut usize,
 ) -> Result<()> {
-    library::call_4_CUresult(277, kernel, paramIndex, paramOffset, paramSize)
+    library::call_4_CUresult(292, kernel, paramIndex, paramOffset, paramSize)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelSetAttribute)
@@ -2244,21 +2376,21 @@ pub unsafe fn cuKernelGetParamInfo(
 pub unsafe fn cuKernelSetAttribute(
     attrib: CUfunction_attribute, val: c_int, kernel: CUkernel, dev: CUdevice,
 ) -> Result<()> {
-    library::call_4_CUresult(278, attrib, val, kernel, dev)
+    library::call_4_CUresult(293, attrib, val, kernel, dev)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelSetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelSetCacheConfig(kernel: CUkernel, config: CUfunc_cache, dev: CUdevice) -> Result<()> {
-    library::call_3_CUresult(279, kernel, config, dev)
+    library::call_3_CUresult(294, kernel, config, dev)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunch)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunch(f: CUfunction) -> Result<()> {
-    library::call_1_CUresult(280, f)
+    library::call_1_CUresult(295, f)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchCooperativeKernel)
@@ -2268,7 +2400,7 @@ pub unsafe fn cuLaunchCooperativeKernel(
     f: CUfunction, gridDimX: c_uint, gridDimY: c_uint, gridDimZ: c_uint, blockDimX: c_uint,
     blockDimY: c_uint, blockDimZ: c_uint, sharedMemBytes: c_uint, hStream: CUstream, kernelParams: *mut *mut c_void,
 ) -> Result<()> {
-    library::call_10_CUresult(281, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams)
+    library::call_10_CUresult(296, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchCooperativeKernelMultiDevice)
@@ -2277,37 +2409,37 @@ pub unsafe fn cuLaunchCooperativeKernel(
 pub unsafe fn cuLaunchCooperativeKernelMultiDevice(
     launchParamsList: *mut CUDA_LAUNCH_PARAMS, numDevices: c_uint, flags: c_uint,
 ) -> Result<()> {
-    library::call_3_CUresult(282, launchParamsList, numDevices, flags)
+    library::call_3_CUresult(297, launchParamsList, numDevices, flags)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchGrid)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunchGrid(f: CUfunction, grid_width: c_int, grid_height: c_int) -> Result<()> {
-    library::call_3_CUresult(283, f, grid_width, grid_height)
+    library::call_3_CUresult(298, f, grid_width, grid_height)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchGridAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunchGridAsync(f: CUfunction, grid_width: c_int, grid_height: c_int, hStream: CUstream) -> Result<()> {
-    library::call_4_CUresult(284, f, grid_width, grid_height, hStream)
+    library::call_4_CUresult(299, f, grid_width, grid_height, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchHostFunc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunchHostFunc(hStream: CUstream, fn_: CUhostFn, userData: *mut c_void) -> Result<()> {
-    library::call_3_CUresult(285, hStream, fn_, userData)
+    library::call_3_CUresult(300, hStream, fn_, userData)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchHostFunc_v2)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchHostFunc_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunchHostFunc_v2(
     hStream: CUstream, fn_: CUhostFn, userData: *mut c_void, syncMode: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(286, hStream, fn_, userData, syncMode)
+    library::call_4_CUresult(301, hStream, fn_, userData, syncMode)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchKernel)
@@ -2318,7 +2450,7 @@ pub unsafe fn cuLaunchKernel(
     blockDimX: c_uint, blockDimY: c_uint, blockDimZ: c_uint, sharedMemBytes: c_uint,
     hStream: CUstream, kernelParams: *mut *mut c_void, extra: *mut *mut c_void,
 ) -> Result<()> {
-    library::call_11_CUresult(287, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams, extra)
+    library::call_11_CUresult(302, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams, extra)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchKernelEx)
@@ -2327,14 +2459,14 @@ pub unsafe fn cuLaunchKernel(
 pub unsafe fn cuLaunchKernelEx(
     config: *const CUlaunchConfig, f: CUfunction, kernelParams: *mut *mut c_void, extra: *mut *mut c_void,
 ) -> Result<()> {
-    library::call_4_CUresult(288, config, f, kernelParams, extra)
+    library::call_4_CUresult(303, config, f, kernelParams, extra)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryEnumerateKernels)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryEnumerateKernels(kernels: *mut CUkernel, numKernels: c_uint, lib: CUlibrary) -> Result<()> {
-    library::call_3_CUresult(289, kernels, numKernels, lib)
+    library::call_3_CUresult(304, kernels, numKernels, lib)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetGlobal)
@@ -2343,21 +2475,21 @@ pub unsafe fn cuLibraryEnumerateKernels(kernels: *mut CUkernel, numKernels: c_ui
 pub unsafe fn cuLibraryGetGlobal(
     dptr: *mut CUdeviceptr, bytes: *mut usize, library_: CUlibrary, name: *const c_char,
 ) -> Result<()> {
-    library::call_4_CUresult(290, dptr, bytes, library_, name)
+    library::call_4_CUresult(305, dptr, bytes, library_, name)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryGetKernel(pKernel: *mut CUkernel, library_: CUlibrary, name: *const c_char) -> Result<()> {
-    library::call_3_CUresult(291, pKernel, library_, name)
+    library::call_3_CUresult(306, pKernel, library_, name)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetKernelCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryGetKernelCount(count: *mut c_uint, lib: CUlibrary) -> Result<()> {
-    library::call_2_CUresult(292, count, lib)
+    library::call_2_CUresult(307, count, lib)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetManaged)
@@ -2366,14 +2498,14 @@ pub unsafe fn cuLibraryGetKernelCount(count: *mut c_uint, lib: CUlibrary) -> Res
 pub unsafe fn cuLibraryGetManaged(
     dptr: *mut CUdeviceptr, bytes: *mut usize, library_: CUlibrary, name: *const c_char,
 ) -> Result<()> {
-    library::call_4_CUresult(293, dptr, bytes, library_, name)
+    library::call_4_CUresult(308, dptr, bytes, library_, name)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetModule)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryGetModule(pMod: *mut CUmodule, library_: CUlibrary) -> Result<()> {
-    library::call_2_CUresult(294, pMod, library_)
+    library::call_2_CUresult(309, pMod, library_)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetUnifiedFunction)
@@ -2382,7 +2514,7 @@ pub unsafe fn cuLibraryGetModule(pMod: *mut CUmodule, library_: CUlibrary) -> Re
 pub unsafe fn cuLibraryGetUnifiedFunction(
     fptr: *mut *mut c_void, library_: CUlibrary, symbol: *const c_char,
 ) -> Result<()> {
-    library::call_3_CUresult(295, fptr, library_, symbol)
+    library::call_3_CUresult(310, fptr, library_, symbol)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryLoadData)
@@ -2393,7 +2525,7 @@ pub unsafe fn cuLibraryLoadData(
     jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut CUlibraryOption,
     libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    library::call_8_CUresult(296, library_, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
+    library::call_8_CUresult(311, library_, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryLoadFromFile)
@@ -2404,14 +2536,14 @@ pub unsafe fn cuLibraryLoadFromFile(
     jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut CUlibraryOption,
     libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    library::call_8_CUresult(297, library_, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
+    library::call_8_CUresult(312, library_, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryUnload)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryUnload(library_: CUlibrary) -> Result<()> {
-    library::call_1_CUresult(298, library_)
+    library::call_1_CUresult(313, library_)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuLinkAddData`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLinkAddData)
@@ -2421,7 +2553,7 @@ pub unsafe fn cuLinkAddData_v2(
     state: CUlinkState, type_: CUjitInputType, data: *mut c_void, size: usize,
     name: *const c_char, numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void,
 ) -> Result<()> {
-    library::call_8_CUresult(299, state, type_, data, size, name, numOptions, options, optionValues)
+    library::call_8_CUresult(314, state, type_, data, size, name, numOptions, options, optionValues)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuLinkAddFile`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLinkAddFile)
@@ -2431,14 +2563,14 @@ pub unsafe fn cuLinkAddFile_v2(
     state: CUlinkState, type_: CUjitInputType, path: *const c_char,
     numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void,
 ) -> Result<()> {
-    library::call_6_CUresult(300, state, type_, path, numOptions, options, optionValues)
+    library::call_6_CUresult(315, state, type_, path, numOptions, options, optionValues)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLinkComplete)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLinkComplete(state: CUlinkState, cubinOut: *mut *mut c_void, sizeOut: *mut usize) -> Result<()> {
-    library::call_3_CUresult(301, state, cubinOut, sizeOut)
+    library::call_3_CUresult(316, state, cubinOut, sizeOut)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuLinkCreate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLinkCreate)
@@ -2447,128 +2579,128 @@ pub unsafe fn cuLinkComplete(state: CUlinkState, cubinOut: *mut *mut c_void, siz
 pub unsafe fn cuLinkCreate_v2(
     numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void, stateOut: *mut CUlinkState,
 ) -> Result<()> {
-    library::call_4_CUresult(302, numOptions, options, optionValues, stateOut)
+    library::call_4_CUresult(317, numOptions, options, optionValues, stateOut)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLinkDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLinkDestroy(state: CUlinkState) -> Result<()> {
-    library::call_1_CUresult(303, state)
+    library::call_1_CUresult(318, state)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointAddDevice)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointAddDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointAddDevice(leId: CUlogicalEndpointId, dev: CUdevice) -> Result<()> {
-    library::call_2_CUresult(304, leId, dev)
+    library::call_2_CUresult(319, leId, dev)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointBindAddr)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointBindAddr)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointBindAddr(
     leId: CUlogicalEndpointId, dev: CUdevice, offset: cuuint64_t,
     ptr: *mut c_void, size: cuuint64_t, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_6_CUresult(305, leId, dev, offset, ptr, size, flags)
+    library::call_6_CUresult(320, leId, dev, offset, ptr, size, flags)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointBindMem)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointBindMem)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointBindMem(
     leId: CUlogicalEndpointId, dev: CUdevice, offset: cuuint64_t, memHandle: CUmemGenericAllocationHandle,
     memOffset: cuuint64_t, size: cuuint64_t, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_7_CUresult(306, leId, dev, offset, memHandle, memOffset, size, flags)
+    library::call_7_CUresult(321, leId, dev, offset, memHandle, memOffset, size, flags)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointCreate)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointCreate(leId: CUlogicalEndpointId, prop: *const CUlogicalEndpointProp) -> Result<()> {
-    library::call_2_CUresult(307, leId, prop)
+    library::call_2_CUresult(322, leId, prop)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointDestroy)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointDestroy(leId: CUlogicalEndpointId) -> Result<()> {
-    library::call_1_CUresult(308, leId)
+    library::call_1_CUresult(323, leId)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointExport)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointExport)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointExport(
     handle: *mut c_void, leId: CUlogicalEndpointId, handleType: CUlogicalEndpointIpcHandleType,
 ) -> Result<()> {
-    library::call_3_CUresult(309, handle, leId, handleType)
+    library::call_3_CUresult(324, handle, leId, handleType)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointGetLimits)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointGetLimits)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointGetLimits(
     bindAlignment: *mut cuuint64_t, maxSize: *mut cuuint64_t, prop: *const CUlogicalEndpointProp,
 ) -> Result<()> {
-    library::call_3_CUresult(310, bindAlignment, maxSize, prop)
+    library::call_3_CUresult(325, bindAlignment, maxSize, prop)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointIdRelease)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointIdRelease)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointIdRelease(baseLeId: CUlogicalEndpointId, count: cuuint32_t) -> Result<()> {
-    library::call_2_CUresult(311, baseLeId, count)
+    library::call_2_CUresult(326, baseLeId, count)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointIdReserve)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointIdReserve)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointIdReserve(baseLeId: *mut CUlogicalEndpointId, count: cuuint32_t) -> Result<()> {
-    library::call_2_CUresult(312, baseLeId, count)
+    library::call_2_CUresult(327, baseLeId, count)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointImport)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointImport)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointImport(
     leId: CUlogicalEndpointId, handle: *const c_void, handleType: CUlogicalEndpointIpcHandleType,
 ) -> Result<()> {
-    library::call_3_CUresult(313, leId, handle, handleType)
+    library::call_3_CUresult(328, leId, handle, handleType)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointQuery)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointQuery(
     leId: CUlogicalEndpointId, count: cuuint32_t, queryStatus: *mut c_int,
 ) -> Result<()> {
-    library::call_3_CUresult(314, leId, count, queryStatus)
+    library::call_3_CUresult(329, leId, count, queryStatus)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointUnbind)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointUnbind)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointUnbind(
     leId: CUlogicalEndpointId, dev: CUdevice, offset: cuuint64_t, size: cuuint64_t,
 ) -> Result<()> {
-    library::call_4_CUresult(315, leId, dev, offset, size)
+    library::call_4_CUresult(330, leId, dev, offset, size)
 }
 
 /// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogsCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogsCurrent(iterator_out: *mut CUlogIterator, flags: c_uint) -> Result<()> {
-    library::call_2_CUresult(316, iterator_out, flags)
+    library::call_2_CUresult(331, iterator_out, flags)
 }
 
 /// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogsDumpToFile)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogsDumpToFile(iterator: *mut CUlogIterator, pathToFile: *const c_char, flags: c_uint) -> Result<()> {
-    library::call_3_CUresult(317, iterator, pathToFile, flags)
+    library::call_3_CUresult(332, iterator, pathToFile, flags)
 }
 
 /// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogsDumpToMemory)
@@ -2577,7 +2709,7 @@ pub unsafe fn cuLogsDumpToFile(iterator: *mut CUlogIterator, pathToFile: *const 
 pub unsafe fn cuLogsDumpToMemory(
     iterator: *mut CUlogIterator, buffer: *mut c_char, size: *mut usize, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(318, iterator, buffer, size, flags)
+    library::call_4_CUresult(333, iterator, buffer, size, flags)
 }
 
 /// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogsRegisterCallback)
@@ -2586,21 +2718,21 @@ pub unsafe fn cuLogsDumpToMemory(
 pub unsafe fn cuLogsRegisterCallback(
     callbackFunc: CUlogsCallback, userData: *mut c_void, callback_out: *mut CUlogsCallbackHandle,
 ) -> Result<()> {
-    library::call_3_CUresult(319, callbackFunc, userData, callback_out)
+    library::call_3_CUresult(334, callbackFunc, userData, callback_out)
 }
 
 /// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogsUnregisterCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogsUnregisterCallback(callback: CUlogsCallbackHandle) -> Result<()> {
-    library::call_1_CUresult(320, callback)
+    library::call_1_CUresult(335, callback)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAddressFree)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAddressFree(ptr: CUdeviceptr, size: usize) -> Result<()> {
-    library::call_2_CUresult(321, ptr, size)
+    library::call_2_CUresult(336, ptr, size)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAddressReserve)
@@ -2609,30 +2741,30 @@ pub unsafe fn cuMemAddressFree(ptr: CUdeviceptr, size: usize) -> Result<()> {
 pub unsafe fn cuMemAddressReserve(
     ptr: *mut CUdeviceptr, size: usize, alignment: usize, addr: CUdeviceptr, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_5_CUresult(322, ptr, size, alignment, addr, flags)
+    library::call_5_CUresult(337, ptr, size, alignment, addr, flags)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAdvise)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAdvise(devPtr: CUdeviceptr, count: usize, advice: CUmem_advise, device: CUdevice) -> Result<()> {
-    library::call_4_CUresult(323, devPtr, count, advice, device)
+    library::call_4_CUresult(338, devPtr, count, advice, device)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuMemAdvise`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAdvise)
+/// In 12.2 to 13.5. C source calls it `cuMemAdvise`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAdvise)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAdvise_v2(
     devPtr: CUdeviceptr, count: usize, advice: CUmem_advise, location: CUmemLocation,
 ) -> Result<()> {
-    library::call_4_CUresult(324, devPtr, count, advice, location)
+    library::call_4_CUresult(339, devPtr, count, advice, location)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAllocAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAllocAsync(dptr: *mut CUdeviceptr, bytesize: usize, hStream: CUstream) -> Result<()> {
-    library::call_3_CUresult(325, dptr, bytesize, hStream)
+    library::call_3_CUresult(340, dptr, bytesize, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAllocFromPoolAsync)
@@ -2641,21 +2773,21 @@ pub unsafe fn cuMemAllocAsync(dptr: *mut CUdeviceptr, bytesize: usize, hStream: 
 pub unsafe fn cuMemAllocFromPoolAsync(
     dptr: *mut CUdeviceptr, bytesize: usize, pool: CUmemoryPool, hStream: CUstream,
 ) -> Result<()> {
-    library::call_4_CUresult(326, dptr, bytesize, pool, hStream)
+    library::call_4_CUresult(341, dptr, bytesize, pool, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemAllocHost`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAllocHost)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAllocHost_v2(pp: *mut *mut c_void, bytesize: usize) -> Result<()> {
-    library::call_2_CUresult(327, pp, bytesize)
+    library::call_2_CUresult(342, pp, bytesize)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAllocManaged)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAllocManaged(dptr: *mut CUdeviceptr, bytesize: usize, flags: c_uint) -> Result<()> {
-    library::call_3_CUresult(328, dptr, bytesize, flags)
+    library::call_3_CUresult(343, dptr, bytesize, flags)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemAllocPitch`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAllocPitch)
@@ -2664,23 +2796,23 @@ pub unsafe fn cuMemAllocManaged(dptr: *mut CUdeviceptr, bytesize: usize, flags: 
 pub unsafe fn cuMemAllocPitch_v2(
     dptr: *mut CUdeviceptr, pPitch: *mut usize, WidthInBytes: usize, Height: usize, ElementSizeBytes: c_uint,
 ) -> Result<()> {
-    library::call_5_CUresult(329, dptr, pPitch, WidthInBytes, Height, ElementSizeBytes)
+    library::call_5_CUresult(344, dptr, pPitch, WidthInBytes, Height, ElementSizeBytes)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemAlloc`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAlloc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAlloc_v2(dptr: *mut CUdeviceptr, bytesize: usize) -> Result<()> {
-    library::call_2_CUresult(330, dptr, bytesize)
+    library::call_2_CUresult(345, dptr, bytesize)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemBatchDecompressAsync)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemBatchDecompressAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemBatchDecompressAsync(
     paramsArray: *mut CUmemDecompressParams, count: usize, flags: c_uint, errorIndex: *mut usize, stream: CUstream,
 ) -> Result<()> {
-    library::call_5_CUresult(331, paramsArray, count, flags, errorIndex, stream)
+    library::call_5_CUresult(346, paramsArray, count, flags, errorIndex, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemCreate)
@@ -2689,7 +2821,7 @@ pub unsafe fn cuMemBatchDecompressAsync(
 pub unsafe fn cuMemCreate(
     handle: *mut CUmemGenericAllocationHandle, size: usize, prop: *const CUmemAllocationProp, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_4_CUresult(332, handle, size, prop, flags)
+    library::call_4_CUresult(347, handle, size, prop, flags)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemDiscardAndPrefetchBatchAsync)
@@ -2699,7 +2831,7 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
     dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, prefetchLocs: *mut CUmemLocation,
     prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    library::call_8_CUresult(333, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream)
+    library::call_8_CUresult(348, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemDiscardBatchAsync)
@@ -2708,7 +2840,7 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
 pub unsafe fn cuMemDiscardBatchAsync(
     dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    library::call_5_CUresult(334, dptrs, sizes, count, flags, hStream)
+    library::call_5_CUresult(349, dptrs, sizes, count, flags, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemExportToShareableHandle)
@@ -2718,42 +2850,42 @@ pub unsafe fn cuMemExportToShareableHandle(
     shareableHandle: *mut c_void, handle: CUmemGenericAllocationHandle,
     handleType: CUmemAllocationHandleType, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_4_CUresult(335, shareableHandle, handle, handleType, flags)
+    library::call_4_CUresult(350, shareableHandle, handle, handleType, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemFreeAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream) -> Result<()> {
-    library::call_2_CUresult(336, dptr, hStream)
+    library::call_2_CUresult(351, dptr, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemFreeHost)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemFreeHost(p: *mut c_void) -> Result<()> {
-    library::call_1_CUresult(337, p)
+    library::call_1_CUresult(352, p)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemFree`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemFree)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemFree_v2(dptr: CUdeviceptr) -> Result<()> {
-    library::call_1_CUresult(338, dptr)
+    library::call_1_CUresult(353, dptr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetAccess(flags: *mut c_ulonglong, location: *const CUmemLocation, ptr: CUdeviceptr) -> Result<()> {
-    library::call_3_CUresult(339, flags, location, ptr)
+    library::call_3_CUresult(354, flags, location, ptr)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemGetAddressRange`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetAddressRange)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetAddressRange_v2(pbase: *mut CUdeviceptr, psize: *mut usize, dptr: CUdeviceptr) -> Result<()> {
-    library::call_3_CUresult(340, pbase, psize, dptr)
+    library::call_3_CUresult(355, pbase, psize, dptr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetAllocationGranularity)
@@ -2762,7 +2894,7 @@ pub unsafe fn cuMemGetAddressRange_v2(pbase: *mut CUdeviceptr, psize: *mut usize
 pub unsafe fn cuMemGetAllocationGranularity(
     granularity: *mut usize, prop: *const CUmemAllocationProp, option: CUmemAllocationGranularity_flags,
 ) -> Result<()> {
-    library::call_3_CUresult(341, granularity, prop, option)
+    library::call_3_CUresult(356, granularity, prop, option)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetAllocationPropertiesFromHandle)
@@ -2771,7 +2903,7 @@ pub unsafe fn cuMemGetAllocationGranularity(
 pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
     prop: *mut CUmemAllocationProp, handle: CUmemGenericAllocationHandle,
 ) -> Result<()> {
-    library::call_2_CUresult(342, prop, handle)
+    library::call_2_CUresult(357, prop, handle)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetDefaultMemPool)
@@ -2780,7 +2912,7 @@ pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
 pub unsafe fn cuMemGetDefaultMemPool(
     pool_out: *mut CUmemoryPool, location: *mut CUmemLocation, type_: CUmemAllocationType,
 ) -> Result<()> {
-    library::call_3_CUresult(343, pool_out, location, type_)
+    library::call_3_CUresult(358, pool_out, location, type_)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetHandleForAddressRange)
@@ -2789,24 +2921,24 @@ pub unsafe fn cuMemGetDefaultMemPool(
 pub unsafe fn cuMemGetHandleForAddressRange(
     handle: *mut c_void, dptr: CUdeviceptr, size: usize, handleType: CUmemRangeHandleType, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_5_CUresult(344, handle, dptr, size, handleType, flags)
+    library::call_5_CUresult(359, handle, dptr, size, handleType, flags)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemGetInfo`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) -> Result<()> {
-    library::call_2_CUresult(345, free, total)
+    library::call_2_CUresult(360, free, total)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetLocationInfo)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetLocationInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetLocationInfo(
     ptr: CUdeviceptr, size: usize, summaryGranularity: usize,
     samplingGranularity: usize, location_out: *mut CUmemLocation,
 ) -> Result<()> {
-    library::call_5_CUresult(346, ptr, size, summaryGranularity, samplingGranularity, location_out)
+    library::call_5_CUresult(361, ptr, size, summaryGranularity, samplingGranularity, location_out)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetMemPool)
@@ -2815,42 +2947,42 @@ pub unsafe fn cuMemGetLocationInfo(
 pub unsafe fn cuMemGetMemPool(
     pool: *mut CUmemoryPool, location: *mut CUmemLocation, type_: CUmemAllocationType,
 ) -> Result<()> {
-    library::call_3_CUresult(347, pool, location, type_)
+    library::call_3_CUresult(362, pool, location, type_)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemHostAlloc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemHostAlloc(pp: *mut *mut c_void, bytesize: usize, Flags: c_uint) -> Result<()> {
-    library::call_3_CUresult(348, pp, bytesize, Flags)
+    library::call_3_CUresult(363, pp, bytesize, Flags)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemHostGetDevicePointer`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemHostGetDevicePointer)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemHostGetDevicePointer_v2(pdptr: *mut CUdeviceptr, p: *mut c_void, Flags: c_uint) -> Result<()> {
-    library::call_3_CUresult(349, pdptr, p, Flags)
+    library::call_3_CUresult(364, pdptr, p, Flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemHostGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemHostGetFlags(pFlags: *mut c_uint, p: *mut c_void) -> Result<()> {
-    library::call_2_CUresult(350, pFlags, p)
+    library::call_2_CUresult(365, pFlags, p)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemHostRegister`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemHostRegister)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemHostRegister_v2(p: *mut c_void, bytesize: usize, Flags: c_uint) -> Result<()> {
-    library::call_3_CUresult(351, p, bytesize, Flags)
+    library::call_3_CUresult(366, p, bytesize, Flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemHostUnregister)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemHostUnregister(p: *mut c_void) -> Result<()> {
-    library::call_1_CUresult(352, p)
+    library::call_1_CUresult(367, p)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemImportFromShareableHandle)
@@ -2859,7 +2991,7 @@ pub unsafe fn cuMemHostUnregister(p: *mut c_void) -> Result<()> {
 pub unsafe fn cuMemImportFromShareableHandle(
     handle: *mut CUmemGenericAllocationHandle, osHandle: *mut c_void, shHandleType: CUmemAllocationHandleType,
 ) -> Result<()> {
-    library::call_3_CUresult(353, handle, osHandle, shHandleType)
+    library::call_3_CUresult(368, handle, osHandle, shHandleType)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemMap)
@@ -2868,56 +3000,56 @@ pub unsafe fn cuMemImportFromShareableHandle(
 pub unsafe fn cuMemMap(
     ptr: CUdeviceptr, size: usize, offset: usize, handle: CUmemGenericAllocationHandle, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_5_CUresult(354, ptr, size, offset, handle, flags)
+    library::call_5_CUresult(369, ptr, size, offset, handle, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemMapArrayAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemMapArrayAsync(mapInfoList: *mut CUarrayMapInfo, count: c_uint, hStream: CUstream) -> Result<()> {
-    library::call_3_CUresult(355, mapInfoList, count, hStream)
+    library::call_3_CUresult(370, mapInfoList, count, hStream)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolCreate(pool: *mut CUmemoryPool, poolProps: *const CUmemPoolProps) -> Result<()> {
-    library::call_2_CUresult(356, pool, poolProps)
+    library::call_2_CUresult(371, pool, poolProps)
 }
 
-/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
+/// In 12.6 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolCreate_r12_9(pool: *mut CUmemoryPool, poolProps: *const CUmemPoolProps_r12_9) -> Result<()> {
-    library::call_2_CUresult(357, pool, poolProps)
+    library::call_2_CUresult(372, pool, poolProps)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolCreate_r12_4(pool: *mut CUmemoryPool, poolProps: *const CUmemPoolProps_r12_4) -> Result<()> {
-    library::call_2_CUresult(358, pool, poolProps)
+    library::call_2_CUresult(373, pool, poolProps)
 }
 
-/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
+/// In 11.8 to 12.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolCreate_r11_8(pool: *mut CUmemoryPool, poolProps: *const CUmemPoolProps_r11_8) -> Result<()> {
-    library::call_2_CUresult(359, pool, poolProps)
+    library::call_2_CUresult(374, pool, poolProps)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolDestroy(pool: CUmemoryPool) -> Result<()> {
-    library::call_1_CUresult(360, pool)
+    library::call_1_CUresult(375, pool)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolExportPointer)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolExportPointer(shareData_out: *mut CUmemPoolPtrExportData, ptr: CUdeviceptr) -> Result<()> {
-    library::call_2_CUresult(361, shareData_out, ptr)
+    library::call_2_CUresult(376, shareData_out, ptr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolExportToShareableHandle)
@@ -2926,7 +3058,7 @@ pub unsafe fn cuMemPoolExportPointer(shareData_out: *mut CUmemPoolPtrExportData,
 pub unsafe fn cuMemPoolExportToShareableHandle(
     handle_out: *mut c_void, pool: CUmemoryPool, handleType: CUmemAllocationHandleType, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_4_CUresult(362, handle_out, pool, handleType, flags)
+    library::call_4_CUresult(377, handle_out, pool, handleType, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolGetAccess)
@@ -2935,14 +3067,14 @@ pub unsafe fn cuMemPoolExportToShareableHandle(
 pub unsafe fn cuMemPoolGetAccess(
     flags: *mut CUmemAccess_flags, memPool: CUmemoryPool, location: *mut CUmemLocation,
 ) -> Result<()> {
-    library::call_3_CUresult(363, flags, memPool, location)
+    library::call_3_CUresult(378, flags, memPool, location)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolGetAttribute(pool: CUmemoryPool, attr: CUmemPool_attribute, value: *mut c_void) -> Result<()> {
-    library::call_3_CUresult(364, pool, attr, value)
+    library::call_3_CUresult(379, pool, attr, value)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolImportFromShareableHandle)
@@ -2951,7 +3083,7 @@ pub unsafe fn cuMemPoolGetAttribute(pool: CUmemoryPool, attr: CUmemPool_attribut
 pub unsafe fn cuMemPoolImportFromShareableHandle(
     pool_out: *mut CUmemoryPool, handle: *mut c_void, handleType: CUmemAllocationHandleType, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_4_CUresult(365, pool_out, handle, handleType, flags)
+    library::call_4_CUresult(380, pool_out, handle, handleType, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolImportPointer)
@@ -2960,28 +3092,28 @@ pub unsafe fn cuMemPoolImportFromShareableHandle(
 pub unsafe fn cuMemPoolImportPointer(
     ptr_out: *mut CUdeviceptr, pool: CUmemoryPool, shareData: *mut CUmemPoolPtrExportData,
 ) -> Result<()> {
-    library::call_3_CUresult(366, ptr_out, pool, shareData)
+    library::call_3_CUresult(381, ptr_out, pool, shareData)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolSetAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolSetAccess(pool: CUmemoryPool, map: *const CUmemAccessDesc, count: usize) -> Result<()> {
-    library::call_3_CUresult(367, pool, map, count)
+    library::call_3_CUresult(382, pool, map, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolSetAttribute(pool: CUmemoryPool, attr: CUmemPool_attribute, value: *mut c_void) -> Result<()> {
-    library::call_3_CUresult(368, pool, attr, value)
+    library::call_3_CUresult(383, pool, attr, value)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolTrimTo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolTrimTo(pool: CUmemoryPool, minBytesToKeep: usize) -> Result<()> {
-    library::call_2_CUresult(369, pool, minBytesToKeep)
+    library::call_2_CUresult(384, pool, minBytesToKeep)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPrefetchAsync)
@@ -2990,16 +3122,16 @@ pub unsafe fn cuMemPoolTrimTo(pool: CUmemoryPool, minBytesToKeep: usize) -> Resu
 pub unsafe fn cuMemPrefetchAsync(
     devPtr: CUdeviceptr, count: usize, dstDevice: CUdevice, hStream: CUstream,
 ) -> Result<()> {
-    library::call_4_CUresult(370, devPtr, count, dstDevice, hStream)
+    library::call_4_CUresult(385, devPtr, count, dstDevice, hStream)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuMemPrefetchAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPrefetchAsync)
+/// In 12.2 to 13.5. C source calls it `cuMemPrefetchAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPrefetchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPrefetchAsync_v2(
     devPtr: CUdeviceptr, count: usize, location: CUmemLocation, flags: c_uint, hStream: CUstream,
 ) -> Result<()> {
-    library::call_5_CUresult(371, devPtr, count, location, flags, hStream)
+    library::call_5_CUresult(386, devPtr, count, location, flags, hStream)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPrefetchBatchAsync)
@@ -3009,7 +3141,7 @@ pub unsafe fn cuMemPrefetchBatchAsync(
     dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, prefetchLocs: *mut CUmemLocation,
     prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    library::call_8_CUresult(372, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream)
+    library::call_8_CUresult(387, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemRangeGetAttribute)
@@ -3018,7 +3150,7 @@ pub unsafe fn cuMemPrefetchBatchAsync(
 pub unsafe fn cuMemRangeGetAttribute(
     data: *mut c_void, dataSize: usize, attribute: CUmem_range_attribute, devPtr: CUdeviceptr, count: usize,
 ) -> Result<()> {
-    library::call_5_CUresult(373, data, dataSize, attribute, devPtr, count)
+    library::call_5_CUresult(388, data, dataSize, attribute, devPtr, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemRangeGetAttributes)
@@ -3028,28 +3160,28 @@ pub unsafe fn cuMemRangeGetAttributes(
     data: *mut *mut c_void, dataSizes: *mut usize, attributes: *mut CUmem_range_attribute,
     numAttributes: usize, devPtr: CUdeviceptr, count: usize,
 ) -> Result<()> {
-    library::call_6_CUresult(374, data, dataSizes, attributes, numAttributes, devPtr, count)
+    library::call_6_CUresult(389, data, dataSizes, attributes, numAttributes, devPtr, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemRelease)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemRelease(handle: CUmemGenericAllocationHandle) -> Result<()> {
-    library::call_1_CUresult(375, handle)
+    library::call_1_CUresult(390, handle)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemRetainAllocationHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemRetainAllocationHandle(handle: *mut CUmemGenericAllocationHandle, addr: *mut c_void) -> Result<()> {
-    library::call_2_CUresult(376, handle, addr)
+    library::call_2_CUresult(391, handle, addr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemSetAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemSetAccess(ptr: CUdeviceptr, size: usize, desc: *const CUmemAccessDesc, count: usize) -> Result<()> {
-    library::call_4_CUresult(377, ptr, size, desc, count)
+    library::call_4_CUresult(392, ptr, size, desc, count)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemSetMemPool)
@@ -3058,58 +3190,58 @@ pub unsafe fn cuMemSetAccess(ptr: CUdeviceptr, size: usize, desc: *const CUmemAc
 pub unsafe fn cuMemSetMemPool(
     location: *mut CUmemLocation, type_: CUmemAllocationType, pool: CUmemoryPool,
 ) -> Result<()> {
-    library::call_3_CUresult(378, location, type_, pool)
+    library::call_3_CUresult(393, location, type_, pool)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemUnmap)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemUnmap(ptr: CUdeviceptr, size: usize) -> Result<()> {
-    library::call_2_CUresult(379, ptr, size)
+    library::call_2_CUresult(394, ptr, size)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy(dst: CUdeviceptr, src: CUdeviceptr, ByteCount: usize) -> Result<()> {
-    library::call_3_CUresult(380, dst, src, ByteCount)
+    library::call_3_CUresult(395, dst, src, ByteCount)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpy2DAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy2DAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy2DAsync_v2(pCopy: *const CUDA_MEMCPY2D, hStream: CUstream) -> Result<()> {
-    library::call_2_CUresult(381, pCopy, hStream)
+    library::call_2_CUresult(396, pCopy, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpy2DUnaligned`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy2DUnaligned)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy2DUnaligned_v2(pCopy: *const CUDA_MEMCPY2D) -> Result<()> {
-    library::call_1_CUresult(382, pCopy)
+    library::call_1_CUresult(397, pCopy)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpy2D`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy2D)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy2D_v2(pCopy: *const CUDA_MEMCPY2D) -> Result<()> {
-    library::call_1_CUresult(383, pCopy)
+    library::call_1_CUresult(398, pCopy)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpy3DAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3DAsync_v2(pCopy: *const CUDA_MEMCPY3D, hStream: CUstream) -> Result<()> {
-    library::call_2_CUresult(384, pCopy, hStream)
+    library::call_2_CUresult(399, pCopy, hStream)
 }
 
-/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DBatchAsync)
+/// In 12.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3DBatchAsync(
     numOps: usize, opList: *mut CUDA_MEMCPY3D_BATCH_OP, failIdx: *mut usize, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    library::call_5_CUresult(385, numOps, opList, failIdx, flags, hStream)
+    library::call_5_CUresult(400, numOps, opList, failIdx, flags, hStream)
 }
 
 /// In 13.0 to 13.5. C source calls it `cuMemcpy3DBatchAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DBatchAsync)
@@ -3118,44 +3250,44 @@ pub unsafe fn cuMemcpy3DBatchAsync(
 pub unsafe fn cuMemcpy3DBatchAsync_v2(
     numOps: usize, opList: *mut CUDA_MEMCPY3D_BATCH_OP, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    library::call_4_CUresult(386, numOps, opList, flags, hStream)
+    library::call_4_CUresult(401, numOps, opList, flags, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DPeer)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3DPeer(pCopy: *const CUDA_MEMCPY3D_PEER) -> Result<()> {
-    library::call_1_CUresult(387, pCopy)
+    library::call_1_CUresult(402, pCopy)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DPeerAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3DPeerAsync(pCopy: *const CUDA_MEMCPY3D_PEER, hStream: CUstream) -> Result<()> {
-    library::call_2_CUresult(388, pCopy, hStream)
+    library::call_2_CUresult(403, pCopy, hStream)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DWithAttributesAsync)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DWithAttributesAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3DWithAttributesAsync(
     op: *mut CUDA_MEMCPY3D_BATCH_OP, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    library::call_3_CUresult(389, op, flags, hStream)
+    library::call_3_CUresult(404, op, flags, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpy3D`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3D)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3D_v2(pCopy: *const CUDA_MEMCPY3D) -> Result<()> {
-    library::call_1_CUresult(390, pCopy)
+    library::call_1_CUresult(405, pCopy)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyAsync(dst: CUdeviceptr, src: CUdeviceptr, ByteCount: usize, hStream: CUstream) -> Result<()> {
-    library::call_4_CUresult(391, dst, src, ByteCount, hStream)
+    library::call_4_CUresult(406, dst, src, ByteCount, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyAtoA`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyAtoA)
@@ -3164,7 +3296,7 @@ pub unsafe fn cuMemcpyAsync(dst: CUdeviceptr, src: CUdeviceptr, ByteCount: usize
 pub unsafe fn cuMemcpyAtoA_v2(
     dstArray: CUarray, dstOffset: usize, srcArray: CUarray, srcOffset: usize, ByteCount: usize,
 ) -> Result<()> {
-    library::call_5_CUresult(392, dstArray, dstOffset, srcArray, srcOffset, ByteCount)
+    library::call_5_CUresult(407, dstArray, dstOffset, srcArray, srcOffset, ByteCount)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyAtoD`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyAtoD)
@@ -3173,7 +3305,7 @@ pub unsafe fn cuMemcpyAtoA_v2(
 pub unsafe fn cuMemcpyAtoD_v2(
     dstDevice: CUdeviceptr, srcArray: CUarray, srcOffset: usize, ByteCount: usize,
 ) -> Result<()> {
-    library::call_4_CUresult(393, dstDevice, srcArray, srcOffset, ByteCount)
+    library::call_4_CUresult(408, dstDevice, srcArray, srcOffset, ByteCount)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyAtoHAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyAtoHAsync)
@@ -3182,7 +3314,7 @@ pub unsafe fn cuMemcpyAtoD_v2(
 pub unsafe fn cuMemcpyAtoHAsync_v2(
     dstHost: *mut c_void, srcArray: CUarray, srcOffset: usize, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    library::call_5_CUresult(394, dstHost, srcArray, srcOffset, ByteCount, hStream)
+    library::call_5_CUresult(409, dstHost, srcArray, srcOffset, ByteCount, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyAtoH`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyAtoH)
@@ -3191,17 +3323,17 @@ pub unsafe fn cuMemcpyAtoHAsync_v2(
 pub unsafe fn cuMemcpyAtoH_v2(
     dstHost: *mut c_void, srcArray: CUarray, srcOffset: usize, ByteCount: usize,
 ) -> Result<()> {
-    library::call_4_CUresult(395, dstHost, srcArray, srcOffset, ByteCount)
+    library::call_4_CUresult(410, dstHost, srcArray, srcOffset, ByteCount)
 }
 
-/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyBatchAsync)
+/// In 12.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyBatchAsync(
     dsts: *mut CUdeviceptr, srcs: *mut CUdeviceptr, sizes: *mut usize, count: usize, attrs: *mut CUmemcpyAttributes,
     attrsIdxs: *mut usize, numAttrs: usize, failIdx: *mut usize, hStream: CUstream,
 ) -> Result<()> {
-    library::call_9_CUresult(396, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream)
+    library::call_9_CUresult(411, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream)
 }
 
 /// In 13.0 to 13.5. C source calls it `cuMemcpyBatchAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyBatchAsync)
@@ -3211,7 +3343,7 @@ pub unsafe fn cuMemcpyBatchAsync_v2(
     dsts: *mut CUdeviceptr, srcs: *mut CUdeviceptr, sizes: *mut usize, count: usize,
     attrs: *mut CUmemcpyAttributes, attrsIdxs: *mut usize, numAttrs: usize, hStream: CUstream,
 ) -> Result<()> {
-    library::call_8_CUresult(397, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream)
+    library::call_8_CUresult(412, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyDtoA`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyDtoA)
@@ -3220,7 +3352,7 @@ pub unsafe fn cuMemcpyBatchAsync_v2(
 pub unsafe fn cuMemcpyDtoA_v2(
     dstArray: CUarray, dstOffset: usize, srcDevice: CUdeviceptr, ByteCount: usize,
 ) -> Result<()> {
-    library::call_4_CUresult(398, dstArray, dstOffset, srcDevice, ByteCount)
+    library::call_4_CUresult(413, dstArray, dstOffset, srcDevice, ByteCount)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyDtoDAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyDtoDAsync)
@@ -3229,14 +3361,14 @@ pub unsafe fn cuMemcpyDtoA_v2(
 pub unsafe fn cuMemcpyDtoDAsync_v2(
     dstDevice: CUdeviceptr, srcDevice: CUdeviceptr, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    library::call_4_CUresult(399, dstDevice, srcDevice, ByteCount, hStream)
+    library::call_4_CUresult(414, dstDevice, srcDevice, ByteCount, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyDtoD`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyDtoD)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyDtoD_v2(dstDevice: CUdeviceptr, srcDevice: CUdeviceptr, ByteCount: usize) -> Result<()> {
-    library::call_3_CUresult(400, dstDevice, srcDevice, ByteCount)
+    library::call_3_CUresult(415, dstDevice, srcDevice, ByteCount)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyDtoHAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyDtoHAsync)
@@ -3245,14 +3377,14 @@ pub unsafe fn cuMemcpyDtoD_v2(dstDevice: CUdeviceptr, srcDevice: CUdeviceptr, By
 pub unsafe fn cuMemcpyDtoHAsync_v2(
     dstHost: *mut c_void, srcDevice: CUdeviceptr, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    library::call_4_CUresult(401, dstHost, srcDevice, ByteCount, hStream)
+    library::call_4_CUresult(416, dstHost, srcDevice, ByteCount, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyDtoH`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyDtoH)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyDtoH_v2(dstHost: *mut c_void, srcDevice: CUdeviceptr, ByteCount: usize) -> Result<()> {
-    library::call_3_CUresult(402, dstHost, srcDevice, ByteCount)
+    library::call_3_CUresult(417, dstHost, srcDevice, ByteCount)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyHtoAAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyHtoAAsync)
@@ -3261,7 +3393,7 @@ pub unsafe fn cuMemcpyDtoH_v2(dstHost: *mut c_void, srcDevice: CUdeviceptr, Byte
 pub unsafe fn cuMemcpyHtoAAsync_v2(
     dstArray: CUarray, dstOffset: usize, srcHost: *const c_void, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    library::call_5_CUresult(403, dstArray, dstOffset, srcHost, ByteCount, hStream)
+    library::call_5_CUresult(418, dstArray, dstOffset, srcHost, ByteCount, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyHtoA`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyHtoA)
@@ -3270,7 +3402,7 @@ pub unsafe fn cuMemcpyHtoAAsync_v2(
 pub unsafe fn cuMemcpyHtoA_v2(
     dstArray: CUarray, dstOffset: usize, srcHost: *const c_void, ByteCount: usize,
 ) -> Result<()> {
-    library::call_4_CUresult(404, dstArray, dstOffset, srcHost, ByteCount)
+    library::call_4_CUresult(419, dstArray, dstOffset, srcHost, ByteCount)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyHtoDAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyHtoDAsync)
@@ -3279,14 +3411,14 @@ pub unsafe fn cuMemcpyHtoA_v2(
 pub unsafe fn cuMemcpyHtoDAsync_v2(
     dstDevice: CUdeviceptr, srcHost: *const c_void, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    library::call_4_CUresult(405, dstDevice, srcHost, ByteCount, hStream)
+    library::call_4_CUresult(420, dstDevice, srcHost, ByteCount, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemcpyHtoD`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyHtoD)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyHtoD_v2(dstDevice: CUdeviceptr, srcHost: *const c_void, ByteCount: usize) -> Result<()> {
-    library::call_3_CUresult(406, dstDevice, srcHost, ByteCount)
+    library::call_3_CUresult(421, dstDevice, srcHost, ByteCount)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyPeer)
@@ -3295,7 +3427,7 @@ pub unsafe fn cuMemcpyHtoD_v2(dstDevice: CUdeviceptr, srcHost: *const c_void, By
 pub unsafe fn cuMemcpyPeer(
     dstDevice: CUdeviceptr, dstContext: CUcontext, srcDevice: CUdeviceptr, srcContext: CUcontext, ByteCount: usize,
 ) -> Result<()> {
-    library::call_5_CUresult(407, dstDevice, dstContext, srcDevice, srcContext, ByteCount)
+    library::call_5_CUresult(422, dstDevice, dstContext, srcDevice, srcContext, ByteCount)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyPeerAsync)
@@ -3305,30 +3437,30 @@ pub unsafe fn cuMemcpyPeerAsync(
     dstDevice: CUdeviceptr, dstContext: CUcontext, srcDevice: CUdeviceptr,
     srcContext: CUcontext, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    library::call_6_CUresult(408, dstDevice, dstContext, srcDevice, srcContext, ByteCount, hStream)
+    library::call_6_CUresult(423, dstDevice, dstContext, srcDevice, srcContext, ByteCount, hStream)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyWithAttributesAsync)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyWithAttributesAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyWithAttributesAsync(
     dst: CUdeviceptr, src: CUdeviceptr, size: usize, attr: *mut CUmemcpyAttributes, hStream: CUstream,
 ) -> Result<()> {
-    library::call_5_CUresult(409, dst, src, size, attr, hStream)
+    library::call_5_CUresult(424, dst, src, size, attr, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD16Async)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD16Async(dstDevice: CUdeviceptr, us: c_ushort, N: usize, hStream: CUstream) -> Result<()> {
-    library::call_4_CUresult(410, dstDevice, us, N, hStream)
+    library::call_4_CUresult(425, dstDevice, us, N, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemsetD16`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD16)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD16_v2(dstDevice: CUdeviceptr, us: c_ushort, N: usize) -> Result<()> {
-    library::call_3_CUresult(411, dstDevice, us, N)
+    library::call_3_CUresult(426, dstDevice, us, N)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D16Async)
@@ -3337,7 +3469,7 @@ pub unsafe fn cuMemsetD16_v2(dstDevice: CUdeviceptr, us: c_ushort, N: usize) -> 
 pub unsafe fn cuMemsetD2D16Async(
     dstDevice: CUdeviceptr, dstPitch: usize, us: c_ushort, Width: usize, Height: usize, hStream: CUstream,
 ) -> Result<()> {
-    library::call_6_CUresult(412, dstDevice, dstPitch, us, Width, Height, hStream)
+    library::call_6_CUresult(427, dstDevice, dstPitch, us, Width, Height, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemsetD2D16`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D16)
@@ -3346,7 +3478,7 @@ pub unsafe fn cuMemsetD2D16Async(
 pub unsafe fn cuMemsetD2D16_v2(
     dstDevice: CUdeviceptr, dstPitch: usize, us: c_ushort, Width: usize, Height: usize,
 ) -> Result<()> {
-    library::call_5_CUresult(413, dstDevice, dstPitch, us, Width, Height)
+    library::call_5_CUresult(428, dstDevice, dstPitch, us, Width, Height)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D32Async)
@@ -3355,7 +3487,7 @@ pub unsafe fn cuMemsetD2D16_v2(
 pub unsafe fn cuMemsetD2D32Async(
     dstDevice: CUdeviceptr, dstPitch: usize, ui: c_uint, Width: usize, Height: usize, hStream: CUstream,
 ) -> Result<()> {
-    library::call_6_CUresult(414, dstDevice, dstPitch, ui, Width, Height, hStream)
+    library::call_6_CUresult(429, dstDevice, dstPitch, ui, Width, Height, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemsetD2D32`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D32)
@@ -3364,7 +3496,7 @@ pub unsafe fn cuMemsetD2D32Async(
 pub unsafe fn cuMemsetD2D32_v2(
     dstDevice: CUdeviceptr, dstPitch: usize, ui: c_uint, Width: usize, Height: usize,
 ) -> Result<()> {
-    library::call_5_CUresult(415, dstDevice, dstPitch, ui, Width, Height)
+    library::call_5_CUresult(430, dstDevice, dstPitch, ui, Width, Height)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D8Async)
@@ -3373,7 +3505,7 @@ pub unsafe fn cuMemsetD2D32_v2(
 pub unsafe fn cuMemsetD2D8Async(
     dstDevice: CUdeviceptr, dstPitch: usize, uc: c_uchar, Width: usize, Height: usize, hStream: CUstream,
 ) -> Result<()> {
-    library::call_6_CUresult(416, dstDevice, dstPitch, uc, Width, Height, hStream)
+    library::call_6_CUresult(431, dstDevice, dstPitch, uc, Width, Height, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemsetD2D8`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D8)
@@ -3382,35 +3514,35 @@ pub unsafe fn cuMemsetD2D8Async(
 pub unsafe fn cuMemsetD2D8_v2(
     dstDevice: CUdeviceptr, dstPitch: usize, uc: c_uchar, Width: usize, Height: usize,
 ) -> Result<()> {
-    library::call_5_CUresult(417, dstDevice, dstPitch, uc, Width, Height)
+    library::call_5_CUresult(432, dstDevice, dstPitch, uc, Width, Height)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD32Async)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD32Async(dstDevice: CUdeviceptr, ui: c_uint, N: usize, hStream: CUstream) -> Result<()> {
-    library::call_4_CUresult(418, dstDevice, ui, N, hStream)
+    library::call_4_CUresult(433, dstDevice, ui, N, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemsetD32`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD32)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD32_v2(dstDevice: CUdeviceptr, ui: c_uint, N: usize) -> Result<()> {
-    library::call_3_CUresult(419, dstDevice, ui, N)
+    library::call_3_CUresult(434, dstDevice, ui, N)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD8Async)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD8Async(dstDevice: CUdeviceptr, uc: c_uchar, N: usize, hStream: CUstream) -> Result<()> {
-    library::call_4_CUresult(420, dstDevice, uc, N, hStream)
+    library::call_4_CUresult(435, dstDevice, uc, N, hStream)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuMemsetD8`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD8)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD8_v2(dstDevice: CUdeviceptr, uc: c_uchar, N: usize) -> Result<()> {
-    library::call_3_CUresult(421, dstDevice, uc, N)
+    library::call_3_CUresult(436, dstDevice, uc, N)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMipmappedArrayCreate)
@@ -3419,14 +3551,14 @@ pub unsafe fn cuMemsetD8_v2(dstDevice: CUdeviceptr, uc: c_uchar, N: usize) -> Re
 pub unsafe fn cuMipmappedArrayCreate(
     pHandle: *mut CUmipmappedArray, pMipmappedArrayDesc: *const CUDA_ARRAY3D_DESCRIPTOR, numMipmapLevels: c_uint,
 ) -> Result<()> {
-    library::call_3_CUresult(422, pHandle, pMipmappedArrayDesc, numMipmapLevels)
+    library::call_3_CUresult(437, pHandle, pMipmappedArrayDesc, numMipmapLevels)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMipmappedArrayDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMipmappedArrayDestroy(hMipmappedArray: CUmipmappedArray) -> Result<()> {
-    library::call_1_CUresult(423, hMipmappedArray)
+    library::call_1_CUresult(438, hMipmappedArray)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMipmappedArrayGetLevel)
@@ -3435,7 +3567,7 @@ pub unsafe fn cuMipmappedArrayDestroy(hMipmappedArray: CUmipmappedArray) -> Resu
 pub unsafe fn cuMipmappedArrayGetLevel(
     pLevelArray: *mut CUarray, hMipmappedArray: CUmipmappedArray, level: c_uint,
 ) -> Result<()> {
-    library::call_3_CUresult(424, pLevelArray, hMipmappedArray, level)
+    library::call_3_CUresult(439, pLevelArray, hMipmappedArray, level)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMipmappedArrayGetMemoryRequirements)
@@ -3444,7 +3576,7 @@ pub unsafe fn cuMipmappedArrayGetLevel(
 pub unsafe fn cuMipmappedArrayGetMemoryRequirements(
     memoryRequirements: *mut CUDA_ARRAY_MEMORY_REQUIREMENTS, mipmap: CUmipmappedArray, device: CUdevice,
 ) -> Result<()> {
-    library::call_3_CUresult(425, memoryRequirements, mipmap, device)
+    library::call_3_CUresult(440, memoryRequirements, mipmap, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMipmappedArrayGetSparseProperties)
@@ -3453,7 +3585,7 @@ pub unsafe fn cuMipmappedArrayGetMemoryRequirements(
 pub unsafe fn cuMipmappedArrayGetSparseProperties(
     sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES, mipmap: CUmipmappedArray,
 ) -> Result<()> {
-    library::call_2_CUresult(426, sparseProperties, mipmap)
+    library::call_2_CUresult(441, sparseProperties, mipmap)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleEnumerateFunctions)
@@ -3462,21 +3594,21 @@ pub unsafe fn cuMipmappedArrayGetSparseProperties(
 pub unsafe fn cuModuleEnumerateFunctions(
     functions_: *mut CUfunction, numFunctions: c_uint, mod_: CUmodule,
 ) -> Result<()> {
-    library::call_3_CUresult(427, functions_, numFunctions, mod_)
+    library::call_3_CUresult(442, functions_, numFunctions, mod_)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetFunction)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleGetFunction(hfunc: *mut CUfunction, hmod: CUmodule, name: *const c_char) -> Result<()> {
-    library::call_3_CUresult(428, hfunc, hmod, name)
+    library::call_3_CUresult(443, hfunc, hmod, name)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetFunctionCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleGetFunctionCount(count: *mut c_uint, mod_: CUmodule) -> Result<()> {
-    library::call_2_CUresult(429, count, mod_)
+    library::call_2_CUresult(444, count, mod_)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuModuleGetGlobal`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetGlobal)
@@ -3485,42 +3617,42 @@ pub unsafe fn cuModuleGetFunctionCount(count: *mut c_uint, mod_: CUmodule) -> Re
 pub unsafe fn cuModuleGetGlobal_v2(
     dptr: *mut CUdeviceptr, bytes: *mut usize, hmod: CUmodule, name: *const c_char,
 ) -> Result<()> {
-    library::call_4_CUresult(430, dptr, bytes, hmod, name)
+    library::call_4_CUresult(445, dptr, bytes, hmod, name)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetLoadingMode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleGetLoadingMode(mode: *mut CUmoduleLoadingMode) -> Result<()> {
-    library::call_1_CUresult(431, mode)
+    library::call_1_CUresult(446, mode)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetSurfRef)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleGetSurfRef(pSurfRef: *mut CUsurfref, hmod: CUmodule, name: *const c_char) -> Result<()> {
-    library::call_3_CUresult(432, pSurfRef, hmod, name)
+    library::call_3_CUresult(447, pSurfRef, hmod, name)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetTexRef)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleGetTexRef(pTexRef: *mut CUtexref, hmod: CUmodule, name: *const c_char) -> Result<()> {
-    library::call_3_CUresult(433, pTexRef, hmod, name)
+    library::call_3_CUresult(448, pTexRef, hmod, name)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleLoad)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleLoad(module: *mut CUmodule, fname: *const c_char) -> Result<()> {
-    library::call_2_CUresult(434, module, fname)
+    library::call_2_CUresult(449, module, fname)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleLoadData)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void) -> Result<()> {
-    library::call_2_CUresult(435, module, image)
+    library::call_2_CUresult(450, module, image)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleLoadDataEx)
@@ -3530,94 +3662,94 @@ pub unsafe fn cuModuleLoadDataEx(
     module: *mut CUmodule, image: *const c_void, numOptions: c_uint,
     options: *mut CUjit_option, optionValues: *mut *mut c_void,
 ) -> Result<()> {
-    library::call_5_CUresult(436, module, image, numOptions, options, optionValues)
+    library::call_5_CUresult(451, module, image, numOptions, options, optionValues)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleLoadFatBinary)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleLoadFatBinary(module: *mut CUmodule, fatCubin: *const c_void) -> Result<()> {
-    library::call_2_CUresult(437, module, fatCubin)
+    library::call_2_CUresult(452, module, fatCubin)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleUnload)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleUnload(hmod: CUmodule) -> Result<()> {
-    library::call_1_CUresult(438, hmod)
+    library::call_1_CUresult(453, hmod)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastAddDevice)
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastAddDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastAddDevice(mcHandle: CUmemGenericAllocationHandle, dev: CUdevice) -> Result<()> {
-    library::call_2_CUresult(439, mcHandle, dev)
+    library::call_2_CUresult(454, mcHandle, dev)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindAddr)
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindAddr)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastBindAddr(
     mcHandle: CUmemGenericAllocationHandle, mcOffset: usize, memptr: CUdeviceptr, size: usize, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_5_CUresult(440, mcHandle, mcOffset, memptr, size, flags)
+    library::call_5_CUresult(455, mcHandle, mcOffset, memptr, size, flags)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindAddr_v2)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindAddr_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastBindAddr_v2(
     mcHandle: CUmemGenericAllocationHandle, dev: CUdevice, mcOffset: usize,
     memptr: CUdeviceptr, size: usize, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_6_CUresult(441, mcHandle, dev, mcOffset, memptr, size, flags)
+    library::call_6_CUresult(456, mcHandle, dev, mcOffset, memptr, size, flags)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindMem)
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindMem)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastBindMem(
     mcHandle: CUmemGenericAllocationHandle, mcOffset: usize, memHandle: CUmemGenericAllocationHandle,
     memOffset: usize, size: usize, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_6_CUresult(442, mcHandle, mcOffset, memHandle, memOffset, size, flags)
+    library::call_6_CUresult(457, mcHandle, mcOffset, memHandle, memOffset, size, flags)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindMem_v2)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindMem_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastBindMem_v2(
     mcHandle: CUmemGenericAllocationHandle, dev: CUdevice, mcOffset: usize, memHandle: CUmemGenericAllocationHandle,
     memOffset: usize, size: usize, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_7_CUresult(443, mcHandle, dev, mcOffset, memHandle, memOffset, size, flags)
+    library::call_7_CUresult(458, mcHandle, dev, mcOffset, memHandle, memOffset, size, flags)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastCreate)
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastCreate(
     mcHandle: *mut CUmemGenericAllocationHandle, prop: *const CUmulticastObjectProp,
 ) -> Result<()> {
-    library::call_2_CUresult(444, mcHandle, prop)
+    library::call_2_CUresult(459, mcHandle, prop)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastGetGranularity)
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastGetGranularity)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastGetGranularity(
     granularity: *mut usize, prop: *const CUmulticastObjectProp, option: CUmulticastGranularity_flags,
 ) -> Result<()> {
-    library::call_3_CUresult(445, granularity, prop, option)
+    library::call_3_CUresult(460, granularity, prop, option)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastUnbind)
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastUnbind)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastUnbind(
     mcHandle: CUmemGenericAllocationHandle, dev: CUdevice, mcOffset: usize, size: usize,
 ) -> Result<()> {
-    library::call_4_CUresult(446, mcHandle, dev, mcOffset, size)
+    library::call_4_CUresult(461, mcHandle, dev, mcOffset, size)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyAvailableDynamicSMemPerBlock)
@@ -3626,7 +3758,7 @@ pub unsafe fn cuMulticastUnbind(
 pub unsafe fn cuOccupancyAvailableDynamicSMemPerBlock(
     dynamicSmemSize: *mut usize, func: CUfunction, numBlocks: c_int, blockSize: c_int,
 ) -> Result<()> {
-    library::call_4_CUresult(447, dynamicSmemSize, func, numBlocks, blockSize)
+    library::call_4_CUresult(462, dynamicSmemSize, func, numBlocks, blockSize)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxActiveBlocksPerMultiprocessor)
@@ -3635,7 +3767,7 @@ pub unsafe fn cuOccupancyAvailableDynamicSMemPerBlock(
 pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
     numBlocks: *mut c_int, func: CUfunction, blockSize: c_int, dynamicSMemSize: usize,
 ) -> Result<()> {
-    library::call_4_CUresult(448, numBlocks, func, blockSize, dynamicSMemSize)
+    library::call_4_CUresult(463, numBlocks, func, blockSize, dynamicSMemSize)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)
@@ -3644,7 +3776,7 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
 pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     numBlocks: *mut c_int, func: CUfunction, blockSize: c_int, dynamicSMemSize: usize, flags: c_uint,
 ) -> Result<()> {
-    library::call_5_CUresult(449, numBlocks, func, blockSize, dynamicSMemSize, flags)
+    library::call_5_CUresult(464, numBlocks, func, blockSize, dynamicSMemSize, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxActiveClusters)
@@ -3653,7 +3785,7 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
 pub unsafe fn cuOccupancyMaxActiveClusters(
     numClusters: *mut c_int, func: CUfunction, config: *const CUlaunchConfig,
 ) -> Result<()> {
-    library::call_3_CUresult(450, numClusters, func, config)
+    library::call_3_CUresult(465, numClusters, func, config)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxPotentialBlockSize)
@@ -3663,7 +3795,7 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSize(
     minGridSize: *mut c_int, blockSize: *mut c_int, func: CUfunction,
     blockSizeToDynamicSMemSize: CUoccupancyB2DSize, dynamicSMemSize: usize, blockSizeLimit: c_int,
 ) -> Result<()> {
-    library::call_6_CUresult(451, minGridSize, blockSize, func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit)
+    library::call_6_CUresult(466, minGridSize, blockSize, func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxPotentialBlockSizeWithFlags)
@@ -3673,7 +3805,7 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSizeWithFlags(
     minGridSize: *mut c_int, blockSize: *mut c_int, func: CUfunction, blockSizeToDynamicSMemSize: CUoccupancyB2DSize,
     dynamicSMemSize: usize, blockSizeLimit: c_int, flags: c_uint,
 ) -> Result<()> {
-    library::call_7_CUresult(452, minGridSize, blockSize, func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit, flags)
+    library::call_7_CUresult(467, minGridSize, blockSize, func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxPotentialClusterSize)
@@ -3682,49 +3814,49 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSizeWithFlags(
 pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int, func: CUfunction, config: *const CUlaunchConfig,
 ) -> Result<()> {
-    library::call_3_CUresult(453, clusterSize, func, config)
+    library::call_3_CUresult(468, clusterSize, func, config)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuParamSetSize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuParamSetSize(hfunc: CUfunction, numbytes: c_uint) -> Result<()> {
-    library::call_2_CUresult(454, hfunc, numbytes)
+    library::call_2_CUresult(469, hfunc, numbytes)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuParamSetTexRef)
 #[inline]
 #[track_caller]
 pub unsafe fn cuParamSetTexRef(hfunc: CUfunction, texunit: c_int, hTexRef: CUtexref) -> Result<()> {
-    library::call_3_CUresult(455, hfunc, texunit, hTexRef)
+    library::call_3_CUresult(470, hfunc, texunit, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuParamSetf)
 #[inline]
 #[track_caller]
 pub unsafe fn cuParamSetf(hfunc: CUfunction, offset: c_int, value: f32) -> Result<()> {
-    library::call_3_CUresult(456, hfunc, offset, value)
+    library::call_3_CUresult(471, hfunc, offset, value)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuParamSeti)
 #[inline]
 #[track_caller]
 pub unsafe fn cuParamSeti(hfunc: CUfunction, offset: c_int, value: c_uint) -> Result<()> {
-    library::call_3_CUresult(457, hfunc, offset, value)
+    library::call_3_CUresult(472, hfunc, offset, value)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuParamSetv)
 #[inline]
 #[track_caller]
 pub unsafe fn cuParamSetv(hfunc: CUfunction, offset: c_int, ptr: *mut c_void, numbytes: c_uint) -> Result<()> {
-    library::call_4_CUresult(458, hfunc, offset, ptr, numbytes)
+    library::call_4_CUresult(473, hfunc, offset, ptr, numbytes)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuPointerGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuPointerGetAttribute(data: *mut c_void, attribute: CUpointer_attribute, ptr: CUdeviceptr) -> Result<()> {
-    library::call_3_CUresult(459, data, attribute, ptr)
+    library::call_3_CUresult(474, data, attribute, ptr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuPointerGetAttributes)
@@ -3733,7 +3865,7 @@ pub unsafe fn cuPointerGetAttribute(data: *mut c_void, attribute: CUpointer_attr
 pub unsafe fn cuPointerGetAttributes(
     numAttributes: c_uint, attributes: *mut CUpointer_attribute, data: *mut *mut c_void, ptr: CUdeviceptr,
 ) -> Result<()> {
-    library::call_4_CUresult(460, numAttributes, attributes, data, ptr)
+    library::call_4_CUresult(475, numAttributes, attributes, data, ptr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuPointerSetAttribute)
@@ -3742,7 +3874,7 @@ pub unsafe fn cuPointerGetAttributes(
 pub unsafe fn cuPointerSetAttribute(
     value: *const c_void, attribute: CUpointer_attribute, ptr: CUdeviceptr,
 ) -> Result<()> {
-    library::call_3_CUresult(461, value, attribute, ptr)
+    library::call_3_CUresult(476, value, attribute, ptr)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuProfilerInitialize)
@@ -3751,21 +3883,21 @@ pub unsafe fn cuPointerSetAttribute(
 pub unsafe fn cuProfilerInitialize(
     configFile: *const c_char, outputFile: *const c_char, outputMode: CUoutput_mode,
 ) -> Result<()> {
-    library::call_3_CUresult(462, configFile, outputFile, outputMode)
+    library::call_3_CUresult(477, configFile, outputFile, outputMode)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuProfilerStart)
 #[inline]
 #[track_caller]
 pub unsafe fn cuProfilerStart() -> Result<()> {
-    library::call_0_CUresult(463)
+    library::call_0_CUresult(478)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuProfilerStop)
 #[inline]
 #[track_caller]
 pub unsafe fn cuProfilerStop() -> Result<()> {
-    library::call_0_CUresult(464)
+    library::call_0_CUresult(479)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSignalExternalSemaphoresAsync)
@@ -3775,7 +3907,7 @@ pub unsafe fn cuSignalExternalSemaphoresAsync(
     extSemArray: *const CUexternalSemaphore, paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
     numExtSems: c_uint, stream: CUstream,
 ) -> Result<()> {
-    library::call_4_CUresult(465, extSemArray, paramsArray, numExtSems, stream)
+    library::call_4_CUresult(480, extSemArray, paramsArray, numExtSems, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamAddCallback)
@@ -3784,14 +3916,14 @@ pub unsafe fn cuSignalExternalSemaphoresAsync(
 pub unsafe fn cuStreamAddCallback(
     hStream: CUstream, callback: CUstreamCallback, userData: *mut c_void, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(466, hStream, callback, userData, flags)
+    library::call_4_CUresult(481, hStream, callback, userData, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamAttachMemAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamAttachMemAsync(hStream: CUstream, dptr: CUdeviceptr, length: usize, flags: c_uint) -> Result<()> {
-    library::call_4_CUresult(467, hStream, dptr, length, flags)
+    library::call_4_CUresult(482, hStream, dptr, length, flags)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBatchMemOp)
@@ -3800,7 +3932,7 @@ pub unsafe fn cuStreamAttachMemAsync(hStream: CUstream, dptr: CUdeviceptr, lengt
 pub unsafe fn cuStreamBatchMemOp(
     stream: CUstream, count: c_uint, paramArray: *mut CUstreamBatchMemOpParams, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(468, stream, count, paramArray, flags)
+    library::call_4_CUresult(483, stream, count, paramArray, flags)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuStreamBatchMemOp`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBatchMemOp)
@@ -3809,85 +3941,95 @@ pub unsafe fn cuStreamBatchMemOp(
 pub unsafe fn cuStreamBatchMemOp_v2(
     stream: CUstream, count: c_uint, paramArray: *mut CUstreamBatchMemOpParams, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(469, stream, count, paramArray, flags)
+    library::call_4_CUresult(484, stream, count, paramArray, flags)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginCaptureToCig)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginCaptureToCig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamBeginCaptureToCig(
     hStream: CUstream, streamCigCaptureParams: *mut CUstreamCigCaptureParams,
 ) -> Result<()> {
-    library::call_2_CUresult(470, hStream, streamCigCaptureParams)
+    library::call_2_CUresult(485, hStream, streamCigCaptureParams)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginCaptureToGraph)
+/// In 12.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginCaptureToGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamBeginCaptureToGraph(
     hStream: CUstream, hGraph: CUgraph, dependencies: *const CUgraphNode,
     dependencyData: *const CUgraphEdgeData, numDependencies: usize, mode: CUstreamCaptureMode,
 ) -> Result<()> {
-    library::call_6_CUresult(471, hStream, hGraph, dependencies, dependencyData, numDependencies, mode)
+    library::call_6_CUresult(486, hStream, hGraph, dependencies, dependencyData, numDependencies, mode)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuStreamBeginCapture`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginCapture)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamBeginCapture_v2(hStream: CUstream, mode: CUstreamCaptureMode) -> Result<()> {
-    library::call_2_CUresult(472, hStream, mode)
+    library::call_2_CUresult(487, hStream, mode)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginRecaptureToGraph)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginRecaptureToGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamBeginRecaptureToGraph(
     hStream: CUstream, mode: CUstreamCaptureMode, hGraph: CUgraph,
     callbackFunc: CUgraphRecaptureCallback, userData: *mut c_void,
 ) -> Result<()> {
-    library::call_5_CUresult(473, hStream, mode, hGraph, callbackFunc, userData)
+    library::call_5_CUresult(488, hStream, mode, hGraph, callbackFunc, userData)
+}
+
+/// In 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginRecaptureToGraph)
+#[inline]
+#[track_caller]
+pub unsafe fn cuStreamBeginRecaptureToGraph_r13_3(
+    hStream: CUstream, mode: CUstreamCaptureMode, hGraph: CUgraph,
+    callbackFunc: CUgraphRecaptureCallback_r13_3, userData: *mut c_void,
+) -> Result<()> {
+    library::call_5_CUresult(489, hStream, mode, hGraph, callbackFunc, userData)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamCopyAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamCopyAttributes(dst: CUstream, src: CUstream) -> Result<()> {
-    library::call_2_CUresult(474, dst, src)
+    library::call_2_CUresult(490, dst, src)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamCreate(phStream: *mut CUstream, Flags: c_uint) -> Result<()> {
-    library::call_2_CUresult(475, phStream, Flags)
+    library::call_2_CUresult(491, phStream, Flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamCreateWithPriority)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamCreateWithPriority(phStream: *mut CUstream, flags: c_uint, priority: c_int) -> Result<()> {
-    library::call_3_CUresult(476, phStream, flags, priority)
+    library::call_3_CUresult(492, phStream, flags, priority)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuStreamDestroy`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamDestroy_v2(hStream: CUstream) -> Result<()> {
-    library::call_1_CUresult(477, hStream)
+    library::call_1_CUresult(493, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamEndCapture)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamEndCapture(hStream: CUstream, phGraph: *mut CUgraph) -> Result<()> {
-    library::call_2_CUresult(478, hStream, phGraph)
+    library::call_2_CUresult(494, hStream, phGraph)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamEndCaptureToCig)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamEndCaptureToCig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamEndCaptureToCig(hStream: CUstream) -> Result<()> {
-    library::call_1_CUresult(479, hStream)
+    library::call_1_CUresult(495, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetAttribute)
@@ -3896,7 +4038,7 @@ pub unsafe fn cuStreamEndCaptureToCig(hStream: CUstream) -> Result<()> {
 pub unsafe fn cuStreamGetAttribute(
     hStream: CUstream, attr: CUstreamAttrID, value_out: *mut CUstreamAttrValue,
 ) -> Result<()> {
-    library::call_3_CUresult(480, hStream, attr, value_out)
+    library::call_3_CUresult(496, hStream, attr, value_out)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCaptureInfo)
@@ -3905,7 +4047,7 @@ pub unsafe fn cuStreamGetAttribute(
 pub unsafe fn cuStreamGetCaptureInfo(
     hStream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut cuuint64_t,
 ) -> Result<()> {
-    library::call_3_CUresult(481, hStream, captureStatus_out, id_out)
+    library::call_3_CUresult(497, hStream, captureStatus_out, id_out)
 }
 
 /// In 11.8 to 12.9. C source calls it `cuStreamGetCaptureInfo`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCaptureInfo)
@@ -3915,10 +4057,10 @@ pub unsafe fn cuStreamGetCaptureInfo_v2(
     hStream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut cuuint64_t,
     graph_out: *mut CUgraph, dependencies_out: *mut *const CUgraphNode, numDependencies_out: *mut usize,
 ) -> Result<()> {
-    library::call_6_CUresult(482, hStream, captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out)
+    library::call_6_CUresult(498, hStream, captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuStreamGetCaptureInfo`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCaptureInfo)
+/// In 12.3 to 13.5. C source calls it `cuStreamGetCaptureInfo`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCaptureInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetCaptureInfo_v3(
@@ -3926,79 +4068,88 @@ pub unsafe fn cuStreamGetCaptureInfo_v3(
     graph_out: *mut CUgraph, dependencies_out: *mut *const CUgraphNode, edgeData_out: *mut *const CUgraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
-    library::call_7_CUresult(483, hStream, captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out)
+    library::call_7_CUresult(499, hStream, captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCtx)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetCtx(hStream: CUstream, pctx: *mut CUcontext) -> Result<()> {
-    library::call_2_CUresult(484, hStream, pctx)
+    library::call_2_CUresult(500, hStream, pctx)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCtx_v2)
+/// In 12.5 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCtx_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetCtx_v2(hStream: CUstream, pCtx: *mut CUcontext, pGreenCtx: *mut CUgreenCtx) -> Result<()> {
-    library::call_3_CUresult(485, hStream, pCtx, pGreenCtx)
+    library::call_3_CUresult(501, hStream, pCtx, pGreenCtx)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetDevResource)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetDevResource(
     hStream: CUstream, resource: *mut CUdevResource, type_: CUdevResourceType,
 ) -> Result<()> {
-    library::call_3_CUresult(486, hStream, resource, type_)
+    library::call_3_CUresult(502, hStream, resource, type_)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetDevice)
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetDevResource)
+#[inline]
+#[track_caller]
+pub unsafe fn cuStreamGetDevResource_r13_3(
+    hStream: CUstream, resource: *mut CUdevResource_r13_3, type_: CUdevResourceType,
+) -> Result<()> {
+    library::call_3_CUresult(503, hStream, resource, type_)
+}
+
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetDevice(hStream: CUstream, device: *mut CUdevice) -> Result<()> {
-    library::call_2_CUresult(487, hStream, device)
+    library::call_2_CUresult(504, hStream, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetFlags(hStream: CUstream, flags: *mut c_uint) -> Result<()> {
-    library::call_2_CUresult(488, hStream, flags)
+    library::call_2_CUresult(505, hStream, flags)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetGreenCtx)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetGreenCtx(hStream: CUstream, phCtx: *mut CUgreenCtx) -> Result<()> {
-    library::call_2_CUresult(489, hStream, phCtx)
+    library::call_2_CUresult(506, hStream, phCtx)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetId(hStream: CUstream, streamId: *mut c_ulonglong) -> Result<()> {
-    library::call_2_CUresult(490, hStream, streamId)
+    library::call_2_CUresult(507, hStream, streamId)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetPriority)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetPriority(hStream: CUstream, priority: *mut c_int) -> Result<()> {
-    library::call_2_CUresult(491, hStream, priority)
+    library::call_2_CUresult(508, hStream, priority)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamIsCapturing)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamIsCapturing(hStream: CUstream, captureStatus: *mut CUstreamCaptureStatus) -> Result<()> {
-    library::call_2_CUresult(492, hStream, captureStatus)
+    library::call_2_CUresult(509, hStream, captureStatus)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamQuery(hStream: CUstream) -> Result<()> {
-    library::call_1_CUresult(493, hStream)
+    library::call_1_CUresult(510, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamSetAttribute)
@@ -4007,14 +4158,14 @@ pub unsafe fn cuStreamQuery(hStream: CUstream) -> Result<()> {
 pub unsafe fn cuStreamSetAttribute(
     hStream: CUstream, attr: CUstreamAttrID, value: *const CUstreamAttrValue,
 ) -> Result<()> {
-    library::call_3_CUresult(494, hStream, attr, value)
+    library::call_3_CUresult(511, hStream, attr, value)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamSynchronize(hStream: CUstream) -> Result<()> {
-    library::call_1_CUresult(495, hStream)
+    library::call_1_CUresult(512, hStream)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamUpdateCaptureDependencies)
@@ -4023,31 +4174,31 @@ pub unsafe fn cuStreamSynchronize(hStream: CUstream) -> Result<()> {
 pub unsafe fn cuStreamUpdateCaptureDependencies(
     hStream: CUstream, dependencies: *mut CUgraphNode, numDependencies: usize, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(496, hStream, dependencies, numDependencies, flags)
+    library::call_4_CUresult(513, hStream, dependencies, numDependencies, flags)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuStreamUpdateCaptureDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamUpdateCaptureDependencies)
+/// In 12.3 to 13.5. C source calls it `cuStreamUpdateCaptureDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamUpdateCaptureDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamUpdateCaptureDependencies_v2(
     hStream: CUstream, dependencies: *mut CUgraphNode, dependencyData: *const CUgraphEdgeData,
     numDependencies: usize, flags: c_uint,
 ) -> Result<()> {
-    library::call_5_CUresult(497, hStream, dependencies, dependencyData, numDependencies, flags)
+    library::call_5_CUresult(514, hStream, dependencies, dependencyData, numDependencies, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWaitEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamWaitEvent(hStream: CUstream, hEvent: CUevent, Flags: c_uint) -> Result<()> {
-    library::call_3_CUresult(498, hStream, hEvent, Flags)
+    library::call_3_CUresult(515, hStream, hEvent, Flags)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWaitValue32)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamWaitValue32(stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint) -> Result<()> {
-    library::call_4_CUresult(499, stream, addr, value, flags)
+    library::call_4_CUresult(516, stream, addr, value, flags)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuStreamWaitValue32`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWaitValue32)
@@ -4056,14 +4207,14 @@ pub unsafe fn cuStreamWaitValue32(stream: CUstream, addr: CUdeviceptr, value: cu
 pub unsafe fn cuStreamWaitValue32_v2(
     stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(500, stream, addr, value, flags)
+    library::call_4_CUresult(517, stream, addr, value, flags)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWaitValue64)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamWaitValue64(stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint) -> Result<()> {
-    library::call_4_CUresult(501, stream, addr, value, flags)
+    library::call_4_CUresult(518, stream, addr, value, flags)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuStreamWaitValue64`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWaitValue64)
@@ -4072,7 +4223,7 @@ pub unsafe fn cuStreamWaitValue64(stream: CUstream, addr: CUdeviceptr, value: cu
 pub unsafe fn cuStreamWaitValue64_v2(
     stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(502, stream, addr, value, flags)
+    library::call_4_CUresult(519, stream, addr, value, flags)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWriteValue32)
@@ -4081,7 +4232,7 @@ pub unsafe fn cuStreamWaitValue64_v2(
 pub unsafe fn cuStreamWriteValue32(
     stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(503, stream, addr, value, flags)
+    library::call_4_CUresult(520, stream, addr, value, flags)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuStreamWriteValue32`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWriteValue32)
@@ -4090,7 +4241,7 @@ pub unsafe fn cuStreamWriteValue32(
 pub unsafe fn cuStreamWriteValue32_v2(
     stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(504, stream, addr, value, flags)
+    library::call_4_CUresult(521, stream, addr, value, flags)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWriteValue64)
@@ -4099,7 +4250,7 @@ pub unsafe fn cuStreamWriteValue32_v2(
 pub unsafe fn cuStreamWriteValue64(
     stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(505, stream, addr, value, flags)
+    library::call_4_CUresult(522, stream, addr, value, flags)
 }
 
 /// In 11.8 to 13.5. C source calls it `cuStreamWriteValue64`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWriteValue64)
@@ -4108,42 +4259,42 @@ pub unsafe fn cuStreamWriteValue64(
 pub unsafe fn cuStreamWriteValue64_v2(
     stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_CUresult(506, stream, addr, value, flags)
+    library::call_4_CUresult(523, stream, addr, value, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSurfObjectCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuSurfObjectCreate(pSurfObject: *mut CUsurfObject, pResDesc: *const CUDA_RESOURCE_DESC) -> Result<()> {
-    library::call_2_CUresult(507, pSurfObject, pResDesc)
+    library::call_2_CUresult(524, pSurfObject, pResDesc)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSurfObjectDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuSurfObjectDestroy(surfObject: CUsurfObject) -> Result<()> {
-    library::call_1_CUresult(508, surfObject)
+    library::call_1_CUresult(525, surfObject)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSurfObjectGetResourceDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuSurfObjectGetResourceDesc(pResDesc: *mut CUDA_RESOURCE_DESC, surfObject: CUsurfObject) -> Result<()> {
-    library::call_2_CUresult(509, pResDesc, surfObject)
+    library::call_2_CUresult(526, pResDesc, surfObject)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSurfRefGetArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cuSurfRefGetArray(phArray: *mut CUarray, hSurfRef: CUsurfref) -> Result<()> {
-    library::call_2_CUresult(510, phArray, hSurfRef)
+    library::call_2_CUresult(527, phArray, hSurfRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSurfRefSetArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cuSurfRefSetArray(hSurfRef: CUsurfref, hArray: CUarray, Flags: c_uint) -> Result<()> {
-    library::call_3_CUresult(511, hSurfRef, hArray, Flags)
+    library::call_3_CUresult(528, hSurfRef, hArray, Flags)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeIm2col)
@@ -4155,7 +4306,7 @@ pub unsafe fn cuTensorMapEncodeIm2col(
     channelsPerPixel: cuuint32_t, pixelsPerColumn: cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
     swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    library::call_15_CUresult(512, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill)
+    library::call_15_CUresult(529, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill)
 }
 
 /// In 12.0 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeIm2col)
@@ -4167,7 +4318,7 @@ pub unsafe fn cuTensorMapEncodeIm2col_r12_0(
     channelsPerPixel: cuuint32_t, pixelsPerColumn: cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
     swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    library::call_15_CUresult(513, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill)
+    library::call_15_CUresult(530, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeIm2colWide)
@@ -4179,10 +4330,10 @@ pub unsafe fn cuTensorMapEncodeIm2colWide(
     channelsPerPixel: cuuint32_t, pixelsPerColumn: cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
     mode: CUtensorMapIm2ColWideMode, swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    library::call_16_CUresult(514, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill)
+    library::call_16_CUresult(531, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill)
 }
 
-/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeIm2colWide)
+/// In 12.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeIm2colWide)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTensorMapEncodeIm2colWide_r12_9(
@@ -4191,7 +4342,7 @@ pub unsafe fn cuTensorMapEncodeIm2colWide_r12_9(
     channelsPerPixel: cuuint32_t, pixelsPerColumn: cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
     mode: CUtensorMapIm2ColWideMode, swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    library::call_16_CUresult(515, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill)
+    library::call_16_CUresult(532, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeTiled)
@@ -4203,7 +4354,7 @@ pub unsafe fn cuTensorMapEncodeTiled(
     boxDim: *const cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
     swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    library::call_12_CUresult(516, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill)
+    library::call_12_CUresult(533, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill)
 }
 
 /// In 12.0 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeTiled)
@@ -4215,14 +4366,14 @@ pub unsafe fn cuTensorMapEncodeTiled_r12_0(
     boxDim: *const cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
     swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    library::call_12_CUresult(517, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill)
+    library::call_12_CUresult(534, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapReplaceAddress)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTensorMapReplaceAddress(tensorMap: *mut CUtensorMap, globalAddress: *mut c_void) -> Result<()> {
-    library::call_2_CUresult(518, tensorMap, globalAddress)
+    library::call_2_CUresult(535, tensorMap, globalAddress)
 }
 
 /// In 12.0 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapReplaceAddress)
@@ -4231,7 +4382,7 @@ pub unsafe fn cuTensorMapReplaceAddress(tensorMap: *mut CUtensorMap, globalAddre
 pub unsafe fn cuTensorMapReplaceAddress_r12_0(
     tensorMap: *mut CUtensorMap_r12_0, globalAddress: *mut c_void,
 ) -> Result<()> {
-    library::call_2_CUresult(519, tensorMap, globalAddress)
+    library::call_2_CUresult(536, tensorMap, globalAddress)
 }
 
 /// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapSetAllocationClass)
@@ -4240,7 +4391,7 @@ pub unsafe fn cuTensorMapReplaceAddress_r12_0(
 pub unsafe fn cuTensorMapSetAllocationClass(
     tensorMap: *mut CUtensorMap, allocClass: CUtensorMapAllocClass, outAllocClass: *mut CUtensorMapAllocClass,
 ) -> Result<()> {
-    library::call_3_CUresult(520, tensorMap, allocClass, outAllocClass)
+    library::call_3_CUresult(537, tensorMap, allocClass, outAllocClass)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexObjectCreate)
@@ -4250,21 +4401,21 @@ pub unsafe fn cuTexObjectCreate(
     pTexObject: *mut CUtexObject, pResDesc: *const CUDA_RESOURCE_DESC,
     pTexDesc: *const CUDA_TEXTURE_DESC, pResViewDesc: *const CUDA_RESOURCE_VIEW_DESC,
 ) -> Result<()> {
-    library::call_4_CUresult(521, pTexObject, pResDesc, pTexDesc, pResViewDesc)
+    library::call_4_CUresult(538, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexObjectDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexObjectDestroy(texObject: CUtexObject) -> Result<()> {
-    library::call_1_CUresult(522, texObject)
+    library::call_1_CUresult(539, texObject)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexObjectGetResourceDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexObjectGetResourceDesc(pResDesc: *mut CUDA_RESOURCE_DESC, texObject: CUtexObject) -> Result<()> {
-    library::call_2_CUresult(523, pResDesc, texObject)
+    library::call_2_CUresult(540, pResDesc, texObject)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexObjectGetResourceViewDesc)
@@ -4273,70 +4424,70 @@ pub unsafe fn cuTexObjectGetResourceDesc(pResDesc: *mut CUDA_RESOURCE_DESC, texO
 pub unsafe fn cuTexObjectGetResourceViewDesc(
     pResViewDesc: *mut CUDA_RESOURCE_VIEW_DESC, texObject: CUtexObject,
 ) -> Result<()> {
-    library::call_2_CUresult(524, pResViewDesc, texObject)
+    library::call_2_CUresult(541, pResViewDesc, texObject)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexObjectGetTextureDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexObjectGetTextureDesc(pTexDesc: *mut CUDA_TEXTURE_DESC, texObject: CUtexObject) -> Result<()> {
-    library::call_2_CUresult(525, pTexDesc, texObject)
+    library::call_2_CUresult(542, pTexDesc, texObject)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefCreate(pTexRef: *mut CUtexref) -> Result<()> {
-    library::call_1_CUresult(526, pTexRef)
+    library::call_1_CUresult(543, pTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefDestroy(hTexRef: CUtexref) -> Result<()> {
-    library::call_1_CUresult(527, hTexRef)
+    library::call_1_CUresult(544, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetAddressMode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetAddressMode(pam: *mut CUaddress_mode, hTexRef: CUtexref, dim: c_int) -> Result<()> {
-    library::call_3_CUresult(528, pam, hTexRef, dim)
+    library::call_3_CUresult(545, pam, hTexRef, dim)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. C source calls it `cuTexRefGetAddress`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetAddress)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetAddress_v2(pdptr: *mut CUdeviceptr, hTexRef: CUtexref) -> Result<()> {
-    library::call_2_CUresult(529, pdptr, hTexRef)
+    library::call_2_CUresult(546, pdptr, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetArray(phArray: *mut CUarray, hTexRef: CUtexref) -> Result<()> {
-    library::call_2_CUresult(530, phArray, hTexRef)
+    library::call_2_CUresult(547, phArray, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetBorderColor)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetBorderColor(pBorderColor: *mut f32, hTexRef: CUtexref) -> Result<()> {
-    library::call_2_CUresult(531, pBorderColor, hTexRef)
+    library::call_2_CUresult(548, pBorderColor, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetFilterMode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetFilterMode(pfm: *mut CUfilter_mode, hTexRef: CUtexref) -> Result<()> {
-    library::call_2_CUresult(532, pfm, hTexRef)
+    library::call_2_CUresult(549, pfm, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetFlags(pFlags: *mut c_uint, hTexRef: CUtexref) -> Result<()> {
-    library::call_2_CUresult(533, pFlags, hTexRef)
+    library::call_2_CUresult(550, pFlags, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetFormat)
@@ -4345,28 +4496,28 @@ pub unsafe fn cuTexRefGetFlags(pFlags: *mut c_uint, hTexRef: CUtexref) -> Result
 pub unsafe fn cuTexRefGetFormat(
     pFormat: *mut CUarray_format, pNumChannels: *mut c_int, hTexRef: CUtexref,
 ) -> Result<()> {
-    library::call_3_CUresult(534, pFormat, pNumChannels, hTexRef)
+    library::call_3_CUresult(551, pFormat, pNumChannels, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetMaxAnisotropy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetMaxAnisotropy(pmaxAniso: *mut c_int, hTexRef: CUtexref) -> Result<()> {
-    library::call_2_CUresult(535, pmaxAniso, hTexRef)
+    library::call_2_CUresult(552, pmaxAniso, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetMipmapFilterMode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetMipmapFilterMode(pfm: *mut CUfilter_mode, hTexRef: CUtexref) -> Result<()> {
-    library::call_2_CUresult(536, pfm, hTexRef)
+    library::call_2_CUresult(553, pfm, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetMipmapLevelBias)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetMipmapLevelBias(pbias: *mut f32, hTexRef: CUtexref) -> Result<()> {
-    library::call_2_CUresult(537, pbias, hTexRef)
+    library::call_2_CUresult(554, pbias, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetMipmapLevelClamp)
@@ -4375,14 +4526,14 @@ pub unsafe fn cuTexRefGetMipmapLevelBias(pbias: *mut f32, hTexRef: CUtexref) -> 
 pub unsafe fn cuTexRefGetMipmapLevelClamp(
     pminMipmapLevelClamp: *mut f32, pmaxMipmapLevelClamp: *mut f32, hTexRef: CUtexref,
 ) -> Result<()> {
-    library::call_3_CUresult(538, pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef)
+    library::call_3_CUresult(555, pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetMipmappedArray(phMipmappedArray: *mut CUmipmappedArray, hTexRef: CUtexref) -> Result<()> {
-    library::call_2_CUresult(539, phMipmappedArray, hTexRef)
+    library::call_2_CUresult(556, phMipmappedArray, hTexRef)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. C source calls it `cuTexRefSetAddress2D`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetAddress2D)
@@ -4391,14 +4542,14 @@ pub unsafe fn cuTexRefGetMipmappedArray(phMipmappedArray: *mut CUmipmappedArray,
 pub unsafe fn cuTexRefSetAddress2D_v3(
     hTexRef: CUtexref, desc: *const CUDA_ARRAY_DESCRIPTOR, dptr: CUdeviceptr, Pitch: usize,
 ) -> Result<()> {
-    library::call_4_CUresult(540, hTexRef, desc, dptr, Pitch)
+    library::call_4_CUresult(557, hTexRef, desc, dptr, Pitch)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetAddressMode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetAddressMode(hTexRef: CUtexref, dim: c_int, am: CUaddress_mode) -> Result<()> {
-    library::call_3_CUresult(541, hTexRef, dim, am)
+    library::call_3_CUresult(558, hTexRef, dim, am)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. C source calls it `cuTexRefSetAddress`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetAddress)
@@ -4407,63 +4558,63 @@ pub unsafe fn cuTexRefSetAddressMode(hTexRef: CUtexref, dim: c_int, am: CUaddres
 pub unsafe fn cuTexRefSetAddress_v2(
     ByteOffset: *mut usize, hTexRef: CUtexref, dptr: CUdeviceptr, bytes: usize,
 ) -> Result<()> {
-    library::call_4_CUresult(542, ByteOffset, hTexRef, dptr, bytes)
+    library::call_4_CUresult(559, ByteOffset, hTexRef, dptr, bytes)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetArray(hTexRef: CUtexref, hArray: CUarray, Flags: c_uint) -> Result<()> {
-    library::call_3_CUresult(543, hTexRef, hArray, Flags)
+    library::call_3_CUresult(560, hTexRef, hArray, Flags)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetBorderColor)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetBorderColor(hTexRef: CUtexref, pBorderColor: *mut f32) -> Result<()> {
-    library::call_2_CUresult(544, hTexRef, pBorderColor)
+    library::call_2_CUresult(561, hTexRef, pBorderColor)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetFilterMode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetFilterMode(hTexRef: CUtexref, fm: CUfilter_mode) -> Result<()> {
-    library::call_2_CUresult(545, hTexRef, fm)
+    library::call_2_CUresult(562, hTexRef, fm)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetFlags(hTexRef: CUtexref, Flags: c_uint) -> Result<()> {
-    library::call_2_CUresult(546, hTexRef, Flags)
+    library::call_2_CUresult(563, hTexRef, Flags)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetFormat)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetFormat(hTexRef: CUtexref, fmt: CUarray_format, NumPackedComponents: c_int) -> Result<()> {
-    library::call_3_CUresult(547, hTexRef, fmt, NumPackedComponents)
+    library::call_3_CUresult(564, hTexRef, fmt, NumPackedComponents)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetMaxAnisotropy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetMaxAnisotropy(hTexRef: CUtexref, maxAniso: c_uint) -> Result<()> {
-    library::call_2_CUresult(548, hTexRef, maxAniso)
+    library::call_2_CUresult(565, hTexRef, maxAniso)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetMipmapFilterMode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetMipmapFilterMode(hTexRef: CUtexref, fm: CUfilter_mode) -> Result<()> {
-    library::call_2_CUresult(549, hTexRef, fm)
+    library::call_2_CUresult(566, hTexRef, fm)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetMipmapLevelBias)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetMipmapLevelBias(hTexRef: CUtexref, bias: f32) -> Result<()> {
-    library::call_2_CUresult(550, hTexRef, bias)
+    library::call_2_CUresult(567, hTexRef, bias)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetMipmapLevelClamp)
@@ -4472,7 +4623,7 @@ pub unsafe fn cuTexRefSetMipmapLevelBias(hTexRef: CUtexref, bias: f32) -> Result
 pub unsafe fn cuTexRefSetMipmapLevelClamp(
     hTexRef: CUtexref, minMipmapLevelClamp: f32, maxMipmapLevelClamp: f32,
 ) -> Result<()> {
-    library::call_3_CUresult(551, hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp)
+    library::call_3_CUresult(568, hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetMipmappedArray)
@@ -4481,14 +4632,14 @@ pub unsafe fn cuTexRefSetMipmapLevelClamp(
 pub unsafe fn cuTexRefSetMipmappedArray(
     hTexRef: CUtexref, hMipmappedArray: CUmipmappedArray, Flags: c_uint,
 ) -> Result<()> {
-    library::call_3_CUresult(552, hTexRef, hMipmappedArray, Flags)
+    library::call_3_CUresult(569, hTexRef, hMipmappedArray, Flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuThreadExchangeStreamCaptureMode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuThreadExchangeStreamCaptureMode(mode: *mut CUstreamCaptureMode) -> Result<()> {
-    library::call_1_CUresult(553, mode)
+    library::call_1_CUresult(570, mode)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuUserObjectCreate)
@@ -4497,21 +4648,21 @@ pub unsafe fn cuThreadExchangeStreamCaptureMode(mode: *mut CUstreamCaptureMode) 
 pub unsafe fn cuUserObjectCreate(
     object_out: *mut CUuserObject, ptr: *mut c_void, destroy: CUhostFn, initialRefcount: c_uint, flags: c_uint,
 ) -> Result<()> {
-    library::call_5_CUresult(554, object_out, ptr, destroy, initialRefcount, flags)
+    library::call_5_CUresult(571, object_out, ptr, destroy, initialRefcount, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuUserObjectRelease)
 #[inline]
 #[track_caller]
 pub unsafe fn cuUserObjectRelease(object: CUuserObject, count: c_uint) -> Result<()> {
-    library::call_2_CUresult(555, object, count)
+    library::call_2_CUresult(572, object, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuUserObjectRetain)
 #[inline]
 #[track_caller]
 pub unsafe fn cuUserObjectRetain(object: CUuserObject, count: c_uint) -> Result<()> {
-    library::call_2_CUresult(556, object, count)
+    library::call_2_CUresult(573, object, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuWaitExternalSemaphoresAsync)
@@ -4521,5 +4672,5 @@ pub unsafe fn cuWaitExternalSemaphoresAsync(
     extSemArray: *const CUexternalSemaphore, paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
     numExtSems: c_uint, stream: CUstream,
 ) -> Result<()> {
-    library::call_4_CUresult(557, extSemArray, paramsArray, numExtSems, stream)
+    library::call_4_CUresult(574, extSemArray, paramsArray, numExtSems, stream)
 }

@@ -378,6 +378,14 @@ const _: () = assert_layout("CUDA_HOST_NODE_PARAMS_v2_st_r12_4", &[
     (offset_of!(CUDA_HOST_NODE_PARAMS_v2_st_r12_4, userData), 8),
 ]);
 
+const _: () = assert_layout("CUDA_HOST_NODE_PARAMS_v2_st_r13_3", &[
+    (size_of::<CUDA_HOST_NODE_PARAMS_v2_st_r13_3>(), 24),
+    (align_of::<CUDA_HOST_NODE_PARAMS_v2_st_r13_3>(), 8),
+    (offset_of!(CUDA_HOST_NODE_PARAMS_v2_st_r13_3, fn_), 0),
+    (offset_of!(CUDA_HOST_NODE_PARAMS_v2_st_r13_3, userData), 8),
+    (offset_of!(CUDA_HOST_NODE_PARAMS_v2_st_r13_3, syncMode), 16),
+]);
+
 const _: () = assert_layout("CUDA_KERNEL_NODE_PARAMS_st", &[
     (size_of::<CUDA_KERNEL_NODE_PARAMS_st>(), 56),
     (align_of::<CUDA_KERNEL_NODE_PARAMS_st>(), 8),
@@ -757,6 +765,16 @@ const _: () = assert_layout("CU_DEV_SM_RESOURCE_GROUP_PARAMS_st", &[
     (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, reserved), 20),
 ]);
 
+const _: () = assert_layout("CU_DEV_SM_RESOURCE_GROUP_PARAMS_st_r13_3", &[
+    (size_of::<CU_DEV_SM_RESOURCE_GROUP_PARAMS_st_r13_3>(), 64),
+    (align_of::<CU_DEV_SM_RESOURCE_GROUP_PARAMS_st_r13_3>(), 4),
+    (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st_r13_3, smCount), 0),
+    (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st_r13_3, coscheduledSmCount), 4),
+    (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st_r13_3, preferredCoscheduledSmCount), 8),
+    (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st_r13_3, flags), 12),
+    (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st_r13_3, reserved), 16),
+]);
+
 const _: () = assert_layout("CUaccessPolicyWindow_st", &[
     (size_of::<CUaccessPolicyWindow_st>(), 32),
     (align_of::<CUaccessPolicyWindow_st>(), 8),
@@ -906,6 +924,14 @@ const _: () = assert_layout("CUcheckpointRestoreArgs_st_r12_9", &[
     (offset_of!(CUcheckpointRestoreArgs_st_r12_9, reserved), 0),
 ]);
 
+const _: () = assert_layout("CUcheckpointRestoreArgs_st_r13_3", &[
+    (size_of::<CUcheckpointRestoreArgs_st_r13_3>(), 64),
+    (align_of::<CUcheckpointRestoreArgs_st_r13_3>(), 8),
+    (offset_of!(CUcheckpointRestoreArgs_st_r13_3, gpuPairs), 0),
+    (offset_of!(CUcheckpointRestoreArgs_st_r13_3, gpuPairsCount), 8),
+    (offset_of!(CUcheckpointRestoreArgs_st_r13_3, reserved), 12),
+]);
+
 const _: () = assert_layout("CUcheckpointUnlockArgs_st", &[
     (size_of::<CUcheckpointUnlockArgs_st>(), 64),
     (align_of::<CUcheckpointUnlockArgs_st>(), 8),
@@ -974,6 +1000,20 @@ const _: () = assert_layout("CUdevResource_st_r12_4", &[
     (offset_of!(CUdevResource_st_r12_4, anon0), 96),
 ]);
 
+const _: () = assert_layout("CUdevResource_st_r13_3__anon0", &[
+    (size_of::<CUdevResource_st_r13_3__anon0>(), 40),
+    (align_of::<CUdevResource_st_r13_3__anon0>(), 4),
+]);
+
+const _: () = assert_layout("CUdevResource_st_r13_3", &[
+    (size_of::<CUdevResource_st_r13_3>(), 144),
+    (align_of::<CUdevResource_st_r13_3>(), 8),
+    (offset_of!(CUdevResource_st_r13_3, type_), 0),
+    (offset_of!(CUdevResource_st_r13_3, _internal_padding), 4),
+    (offset_of!(CUdevResource_st_r13_3, anon0), 96),
+    (offset_of!(CUdevResource_st_r13_3, nextResource), 136),
+]);
+
 const _: () = assert_layout("CUdevSmResource_st", &[
     (size_of::<CUdevSmResource_st>(), 20),
     (align_of::<CUdevSmResource_st>(), 4),
@@ -996,6 +1036,15 @@ const _: () = assert_layout("CUdevSmResource_st_r12_4", &[
     (size_of::<CUdevSmResource_st_r12_4>(), 4),
     (align_of::<CUdevSmResource_st_r12_4>(), 4),
     (offset_of!(CUdevSmResource_st_r12_4, smCount), 0),
+]);
+
+const _: () = assert_layout("CUdevSmResource_st_r13_3", &[
+    (size_of::<CUdevSmResource_st_r13_3>(), 16),
+    (align_of::<CUdevSmResource_st_r13_3>(), 4),
+    (offset_of!(CUdevSmResource_st_r13_3, smCount), 0),
+    (offset_of!(CUdevSmResource_st_r13_3, minSmPartitionSize), 4),
+    (offset_of!(CUdevSmResource_st_r13_3, smCoscheduledAlignment), 8),
+    (offset_of!(CUdevSmResource_st_r13_3, flags), 12),
 ]);
 
 const _: () = assert_layout("CUdevWorkqueueConfigResource_st", &[
@@ -1136,6 +1185,34 @@ const _: () = assert_layout("CUgraphNodeParams_st_r12_4", &[
     (offset_of!(CUgraphNodeParams_st_r12_4, reserved0), 4),
     (offset_of!(CUgraphNodeParams_st_r12_4, anon0), 16),
     (offset_of!(CUgraphNodeParams_st_r12_4, reserved2), 248),
+]);
+
+const _: () = assert_layout("CUgraphNodeParams_st_r13_3__anon0", &[
+    (size_of::<CUgraphNodeParams_st_r13_3__anon0>(), 232),
+    (align_of::<CUgraphNodeParams_st_r13_3__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUgraphNodeParams_st_r13_3", &[
+    (size_of::<CUgraphNodeParams_st_r13_3>(), 256),
+    (align_of::<CUgraphNodeParams_st_r13_3>(), 8),
+    (offset_of!(CUgraphNodeParams_st_r13_3, type_), 0),
+    (offset_of!(CUgraphNodeParams_st_r13_3, reserved0), 4),
+    (offset_of!(CUgraphNodeParams_st_r13_3, anon0), 16),
+    (offset_of!(CUgraphNodeParams_st_r13_3, reserved2), 248),
+]);
+
+const _: () = assert_layout("CUgraphNodeParams_st_r12_8__anon0", &[
+    (size_of::<CUgraphNodeParams_st_r12_8__anon0>(), 232),
+    (align_of::<CUgraphNodeParams_st_r12_8__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUgraphNodeParams_st_r12_8", &[
+    (size_of::<CUgraphNodeParams_st_r12_8>(), 256),
+    (align_of::<CUgraphNodeParams_st_r12_8>(), 8),
+    (offset_of!(CUgraphNodeParams_st_r12_8, type_), 0),
+    (offset_of!(CUgraphNodeParams_st_r12_8, reserved0), 4),
+    (offset_of!(CUgraphNodeParams_st_r12_8, anon0), 16),
+    (offset_of!(CUgraphNodeParams_st_r12_8, reserved2), 248),
 ]);
 
 const _: () = assert_layout("CUipcEventHandle_st", &[

@@ -96,7 +96,7 @@ impl Default for CUDA_ARRAY_SPARSE_PROPERTIES_st {
     }
 }
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_BATCH_MEM_OP_NODE_PARAMS_st {
@@ -113,7 +113,7 @@ impl Default for CUDA_BATCH_MEM_OP_NODE_PARAMS_st {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st {
@@ -130,7 +130,7 @@ impl Default for CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st {
@@ -162,7 +162,7 @@ impl Default for CUDA_CHILD_GRAPH_NODE_PARAMS_st {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.8.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_CHILD_GRAPH_NODE_PARAMS_st_r12_4 {
@@ -176,7 +176,7 @@ impl Default for CUDA_CHILD_GRAPH_NODE_PARAMS_st_r12_4 {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_CONDITIONAL_NODE_PARAMS {
@@ -194,7 +194,7 @@ impl Default for CUDA_CONDITIONAL_NODE_PARAMS {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union CUDA_EVENT_RECORD_NODE_PARAMS_st__anon0 {
@@ -209,7 +209,7 @@ impl Default for CUDA_EVENT_RECORD_NODE_PARAMS_st__anon0 {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_EVENT_RECORD_NODE_PARAMS_st {
@@ -224,7 +224,7 @@ impl Default for CUDA_EVENT_RECORD_NODE_PARAMS_st {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.3.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_EVENT_RECORD_NODE_PARAMS_st_r12_4 {
@@ -238,7 +238,7 @@ impl Default for CUDA_EVENT_RECORD_NODE_PARAMS_st_r12_4 {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_EVENT_WAIT_NODE_PARAMS_st {
@@ -552,7 +552,7 @@ impl Default for CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st__anon0 {
@@ -567,7 +567,7 @@ impl Default for CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st__anon0 {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st {
@@ -584,7 +584,7 @@ impl Default for CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.3.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4 {
@@ -616,7 +616,7 @@ impl Default for CUDA_EXT_SEM_WAIT_NODE_PARAMS_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st__anon0 {
@@ -631,7 +631,7 @@ impl Default for CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st__anon0 {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st {
@@ -648,7 +648,7 @@ impl Default for CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.3.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4 {
@@ -745,7 +745,7 @@ impl Default for CUDA_HOST_NODE_PARAMS_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union CUDA_HOST_NODE_PARAMS_v2_st__anon0 {
@@ -760,7 +760,7 @@ impl Default for CUDA_HOST_NODE_PARAMS_v2_st__anon0 {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_HOST_NODE_PARAMS_v2_st {
@@ -777,7 +777,7 @@ impl Default for CUDA_HOST_NODE_PARAMS_v2_st {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_HOST_NODE_PARAMS_v2_st_r12_4 {
@@ -786,6 +786,22 @@ pub struct CUDA_HOST_NODE_PARAMS_v2_st_r12_4 {
 }
 
 impl Default for CUDA_HOST_NODE_PARAMS_v2_st_r12_4 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.2 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CUDA_HOST_NODE_PARAMS_v2_st_r13_3 {
+    pub fn_: CUhostFn,
+    pub userData: *mut c_void,
+    pub syncMode: c_uint,
+}
+
+impl Default for CUDA_HOST_NODE_PARAMS_v2_st_r13_3 {
     #[inline]
     fn default() -> Self {
         unsafe { core::mem::zeroed() }
@@ -840,7 +856,7 @@ impl Default for CUDA_KERNEL_NODE_PARAMS_v2_st {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_KERNEL_NODE_PARAMS_v3_st {
@@ -917,7 +933,7 @@ impl Default for CUDA_MEMCPY2D_st {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_MEMCPY3D_BATCH_OP_st {
@@ -1047,7 +1063,7 @@ impl Default for CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_MEMCPY_NODE_PARAMS_st {
@@ -1083,7 +1099,7 @@ impl Default for CUDA_MEMSET_NODE_PARAMS_st {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_MEMSET_NODE_PARAMS_v2_st {
@@ -1103,7 +1119,7 @@ impl Default for CUDA_MEMSET_NODE_PARAMS_v2_st {
     }
 }
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_MEM_ALLOC_NODE_PARAMS_st {
@@ -1121,7 +1137,7 @@ impl Default for CUDA_MEM_ALLOC_NODE_PARAMS_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st {
@@ -1139,7 +1155,7 @@ impl Default for CUDA_MEM_ALLOC_NODE_PARAMS_v1_st {
     }
 }
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.3.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9 {
@@ -1157,7 +1173,7 @@ impl Default for CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9 {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4 {
@@ -1175,7 +1191,7 @@ impl Default for CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4 {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st {
@@ -1193,7 +1209,7 @@ impl Default for CUDA_MEM_ALLOC_NODE_PARAMS_v2_st {
     }
 }
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.3.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9 {
@@ -1211,7 +1227,7 @@ impl Default for CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9 {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4 {
@@ -1229,7 +1245,7 @@ impl Default for CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4 {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUDA_MEM_FREE_NODE_PARAMS_st {
@@ -1415,7 +1431,7 @@ impl Default for CUDA_TEXTURE_DESC_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st {
@@ -1428,6 +1444,24 @@ pub struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st {
 }
 
 impl Default for CU_DEV_SM_RESOURCE_GROUP_PARAMS_st {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.1 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st_r13_3 {
+    pub smCount: c_uint,
+    pub coscheduledSmCount: c_uint,
+    pub preferredCoscheduledSmCount: c_uint,
+    pub flags: c_uint,
+    pub reserved: [c_uint; 12],
+}
+
+impl Default for CU_DEV_SM_RESOURCE_GROUP_PARAMS_st_r13_3 {
     #[inline]
     fn default() -> Self {
         unsafe { core::mem::zeroed() }
@@ -1600,7 +1634,7 @@ impl Default for CUasyncNotificationInfo_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUcheckpointCheckpointArgs_st {
@@ -1615,7 +1649,7 @@ impl Default for CUcheckpointCheckpointArgs_st {
     }
 }
 
-/// In 12.9 to 13.0.
+/// In 12.8 to 13.3.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUcheckpointCheckpointArgs_st_r12_9 {
@@ -1629,7 +1663,7 @@ impl Default for CUcheckpointCheckpointArgs_st_r12_9 {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUcheckpointCustomStorageInfo_st {
@@ -1645,7 +1679,7 @@ impl Default for CUcheckpointCustomStorageInfo_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUcheckpointCustomStoragePerDeviceData_st {
@@ -1676,7 +1710,7 @@ impl Default for CUcheckpointGpuPair_st {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUcheckpointLockArgs_st {
@@ -1692,7 +1726,7 @@ impl Default for CUcheckpointLockArgs_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUcheckpointRestoreArgs_st {
@@ -1710,7 +1744,7 @@ impl Default for CUcheckpointRestoreArgs_st {
     }
 }
 
-/// In 13.0.
+/// In 13.0 to 13.2.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUcheckpointRestoreArgs_st_r13_0 {
@@ -1727,7 +1761,7 @@ impl Default for CUcheckpointRestoreArgs_st_r13_0 {
     }
 }
 
-/// In 12.9.
+/// In 12.8 to 12.9.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUcheckpointRestoreArgs_st_r12_9 {
@@ -1741,7 +1775,23 @@ impl Default for CUcheckpointRestoreArgs_st_r12_9 {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CUcheckpointRestoreArgs_st_r13_3 {
+    pub gpuPairs: *mut CUcheckpointGpuPair,
+    pub gpuPairsCount: c_uint,
+    pub reserved: [c_char; 52],
+}
+
+impl Default for CUcheckpointRestoreArgs_st_r13_3 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUcheckpointUnlockArgs_st {
@@ -1755,7 +1805,7 @@ impl Default for CUcheckpointUnlockArgs_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUcliqueInfo_st {
@@ -1770,7 +1820,7 @@ impl Default for CUcliqueInfo_st {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.5 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUctxCigParam_st {
@@ -1785,7 +1835,7 @@ impl Default for CUctxCigParam_st {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.5 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUctxCreateParams_st {
@@ -1801,7 +1851,7 @@ impl Default for CUctxCreateParams_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union CUdevResource_st__anon0 {
@@ -1818,7 +1868,7 @@ impl Default for CUdevResource_st__anon0 {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUdevResource_st {
@@ -1897,7 +1947,41 @@ impl Default for CUdevResource_st_r12_4 {
     }
 }
 
-/// In 13.5.
+/// In 13.1 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union CUdevResource_st_r13_3__anon0 {
+    pub sm: CUdevSmResource_r13_3,
+    pub wqConfig: CUdevWorkqueueConfigResource,
+    pub wq: CUdevWorkqueueResource,
+    pub _oversize: [c_uchar; 40],
+}
+
+impl Default for CUdevResource_st_r13_3__anon0 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.1 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CUdevResource_st_r13_3 {
+    pub type_: CUdevResourceType,
+    pub _internal_padding: [c_uchar; 92],
+    pub anon0: CUdevResource_st_r13_3__anon0,
+    pub nextResource: *mut CUdevResource_st_r13_3,
+}
+
+impl Default for CUdevResource_st_r13_3 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUdevSmResource_st {
@@ -1945,7 +2029,24 @@ impl Default for CUdevSmResource_st_r12_4 {
     }
 }
 
-/// In 13.5.
+/// In 13.1 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CUdevSmResource_st_r13_3 {
+    pub smCount: c_uint,
+    pub minSmPartitionSize: c_uint,
+    pub smCoscheduledAlignment: c_uint,
+    pub flags: c_uint,
+}
+
+impl Default for CUdevSmResource_st_r13_3 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUdevWorkqueueConfigResource_st {
@@ -1961,7 +2062,7 @@ impl Default for CUdevWorkqueueConfigResource_st {
     }
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUdevWorkqueueResource_st {
@@ -2041,7 +2142,7 @@ impl Default for CUexecAffinitySmCount_st {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUextent3D_st {
@@ -2117,7 +2218,7 @@ impl Default for CUfabricCpyOperand_st {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUgraphEdgeData_st {
@@ -2150,7 +2251,7 @@ impl Default for CUgraphExecUpdateResultInfo_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union CUgraphNodeParams_st__anon0 {
@@ -2168,7 +2269,9 @@ pub union CUgraphNodeParams_st__anon0 {
     pub free: CUDA_MEM_FREE_NODE_PARAMS,
     pub memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2,
     pub conditional: CUDA_CONDITIONAL_NODE_PARAMS,
+    /// In 13.5.
     pub memcpyBatch: CUDA_MEMCPY_BATCH_NODE_PARAMS_V1,
+    /// In 13.5.
     pub fabricCpyBatch: CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1,
     pub asBytes: [c_char; 232],
 }
@@ -2180,7 +2283,7 @@ impl Default for CUgraphNodeParams_st__anon0 {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUgraphNodeParams_st {
@@ -2197,7 +2300,7 @@ impl Default for CUgraphNodeParams_st {
     }
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union CUgraphNodeParams_st_r12_9__anon0 {
@@ -2224,7 +2327,7 @@ impl Default for CUgraphNodeParams_st_r12_9__anon0 {
     }
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUgraphNodeParams_st_r12_9 {
@@ -2241,7 +2344,7 @@ impl Default for CUgraphNodeParams_st_r12_9 {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union CUgraphNodeParams_st_r12_4__anon0 {
@@ -2258,6 +2361,7 @@ pub union CUgraphNodeParams_st_r12_4__anon0 {
     pub alloc: CUDA_MEM_ALLOC_NODE_PARAMS_v2_r12_4,
     pub free: CUDA_MEM_FREE_NODE_PARAMS,
     pub memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2,
+    /// In 12.3 to 12.5.
     pub conditional: CUDA_CONDITIONAL_NODE_PARAMS,
 }
 
@@ -2268,7 +2372,7 @@ impl Default for CUgraphNodeParams_st_r12_4__anon0 {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUgraphNodeParams_st_r12_4 {
@@ -2279,6 +2383,96 @@ pub struct CUgraphNodeParams_st_r12_4 {
 }
 
 impl Default for CUgraphNodeParams_st_r12_4 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.2 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union CUgraphNodeParams_st_r13_3__anon0 {
+    pub reserved1: [c_longlong; 29],
+    pub kernel: CUDA_KERNEL_NODE_PARAMS_v3,
+    pub memcpy: CUDA_MEMCPY_NODE_PARAMS,
+    pub memset: CUDA_MEMSET_NODE_PARAMS_v2,
+    pub host: CUDA_HOST_NODE_PARAMS_v2_r13_3,
+    pub graph: CUDA_CHILD_GRAPH_NODE_PARAMS,
+    pub eventWait: CUDA_EVENT_WAIT_NODE_PARAMS,
+    pub eventRecord: CUDA_EVENT_RECORD_NODE_PARAMS_r12_4,
+    pub extSemSignal: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_r12_4,
+    pub extSemWait: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_r12_4,
+    pub alloc: CUDA_MEM_ALLOC_NODE_PARAMS_v2_r12_9,
+    pub free: CUDA_MEM_FREE_NODE_PARAMS,
+    pub memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2,
+    pub conditional: CUDA_CONDITIONAL_NODE_PARAMS,
+    /// In 13.3.
+    pub asBytes: [c_char; 232],
+}
+
+impl Default for CUgraphNodeParams_st_r13_3__anon0 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.2 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CUgraphNodeParams_st_r13_3 {
+    pub type_: CUgraphNodeType,
+    pub reserved0: [c_int; 3],
+    pub anon0: CUgraphNodeParams_st_r13_3__anon0,
+    pub reserved2: c_longlong,
+}
+
+impl Default for CUgraphNodeParams_st_r13_3 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 12.6 to 12.8.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union CUgraphNodeParams_st_r12_8__anon0 {
+    pub reserved1: [c_longlong; 29],
+    pub kernel: CUDA_KERNEL_NODE_PARAMS_v3,
+    pub memcpy: CUDA_MEMCPY_NODE_PARAMS,
+    pub memset: CUDA_MEMSET_NODE_PARAMS_v2,
+    pub host: CUDA_HOST_NODE_PARAMS_v2_r12_4,
+    pub graph: CUDA_CHILD_GRAPH_NODE_PARAMS_r12_4,
+    pub eventWait: CUDA_EVENT_WAIT_NODE_PARAMS,
+    pub eventRecord: CUDA_EVENT_RECORD_NODE_PARAMS_r12_4,
+    pub extSemSignal: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_r12_4,
+    pub extSemWait: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_r12_4,
+    pub alloc: CUDA_MEM_ALLOC_NODE_PARAMS_v2_r12_9,
+    pub free: CUDA_MEM_FREE_NODE_PARAMS,
+    pub memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2,
+    pub conditional: CUDA_CONDITIONAL_NODE_PARAMS,
+}
+
+impl Default for CUgraphNodeParams_st_r12_8__anon0 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 12.6 to 12.8.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CUgraphNodeParams_st_r12_8 {
+    pub type_: CUgraphNodeType,
+    pub reserved0: [c_int; 3],
+    pub anon0: CUgraphNodeParams_st_r12_8__anon0,
+    pub reserved2: c_longlong,
+}
+
+impl Default for CUgraphNodeParams_st_r12_8 {
     #[inline]
     fn default() -> Self {
         unsafe { core::mem::zeroed() }
@@ -2345,7 +2539,7 @@ impl Default for CUlaunchAttributeValue_union__programmaticEvent {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUlaunchAttributeValue_union__launchCompletionEvent {
@@ -2360,7 +2554,7 @@ impl Default for CUlaunchAttributeValue_union__launchCompletionEvent {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUlaunchAttributeValue_union__preferredClusterDim {
@@ -2403,24 +2597,24 @@ pub union CUlaunchAttributeValue_union {
     pub clusterSchedulingPolicyPreference: CUclusterSchedulingPolicy,
     pub programmaticStreamSerializationAllowed: c_int,
     pub programmaticEvent: CUlaunchAttributeValue_union__programmaticEvent,
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub launchCompletionEvent: CUlaunchAttributeValue_union__launchCompletionEvent,
     pub priority: c_int,
     /// In 12.0 to 13.5.
     pub memSyncDomainMap: CUlaunchMemSyncDomainMap,
     /// In 12.0 to 13.5.
     pub memSyncDomain: CUlaunchMemSyncDomain,
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub preferredClusterDim: CUlaunchAttributeValue_union__preferredClusterDim,
     /// In 12.4 to 13.5.
     pub deviceUpdatableKernelNode: CUlaunchAttributeValue_union__deviceUpdatableKernelNode,
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub sharedMemCarveout: c_uint,
     /// In 13.0 to 13.5.
     pub nvlinkUtilCentricScheduling: c_uint,
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub portableClusterSizeMode: CUlaunchAttributePortableClusterMode,
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub sharedMemoryMode: CUsharedMemoryMode,
 }
 
@@ -2502,7 +2696,7 @@ impl Default for CUlibraryHostUniversalFunctionAndDataTable_st {
     }
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUlogicalEndpointFabricHandle_st {
@@ -2516,7 +2710,7 @@ impl Default for CUlogicalEndpointFabricHandle_st {
     }
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUlogicalEndpointProp_struct__anon0__unicast {
@@ -2530,7 +2724,7 @@ impl Default for CUlogicalEndpointProp_struct__anon0__unicast {
     }
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUlogicalEndpointProp_struct__anon0__multicast {
@@ -2544,7 +2738,7 @@ impl Default for CUlogicalEndpointProp_struct__anon0__multicast {
     }
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union CUlogicalEndpointProp_struct__anon0 {
@@ -2559,7 +2753,7 @@ impl Default for CUlogicalEndpointProp_struct__anon0 {
     }
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUlogicalEndpointProp_struct {
@@ -2627,7 +2821,7 @@ impl Default for CUmemAllocationProp_st {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmemDecompressParams_st {
@@ -2647,7 +2841,7 @@ impl Default for CUmemDecompressParams_st {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmemFabricHandle_st {
@@ -2661,7 +2855,7 @@ impl Default for CUmemFabricHandle_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmemLocation_st__anon0__localized {
@@ -2676,11 +2870,12 @@ impl Default for CUmemLocation_st__anon0__localized {
     }
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union CUmemLocation_st__anon0 {
     pub id: c_int,
+    /// In 13.4 to 13.5.
     pub localized: CUmemLocation_st__anon0__localized,
 }
 
@@ -2706,7 +2901,7 @@ impl Default for CUmemLocation_st {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmemPoolProps_st {
@@ -2727,7 +2922,7 @@ impl Default for CUmemPoolProps_st {
     }
 }
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.3.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmemPoolProps_st_r12_9 {
@@ -2747,7 +2942,7 @@ impl Default for CUmemPoolProps_st_r12_9 {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmemPoolProps_st_r12_4 {
@@ -2766,7 +2961,7 @@ impl Default for CUmemPoolProps_st_r12_4 {
     }
 }
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmemPoolProps_st_r11_8 {
@@ -2798,7 +2993,7 @@ impl Default for CUmemPoolPtrExportData_st {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmemcpy3DOperand_st__op__ptr {
@@ -2815,7 +3010,7 @@ impl Default for CUmemcpy3DOperand_st__op__ptr {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmemcpy3DOperand_st__op__array {
@@ -2830,7 +3025,7 @@ impl Default for CUmemcpy3DOperand_st__op__array {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union CUmemcpy3DOperand_st__op {
@@ -2845,7 +3040,7 @@ impl Default for CUmemcpy3DOperand_st__op {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmemcpy3DOperand_st {
@@ -2860,7 +3055,7 @@ impl Default for CUmemcpy3DOperand_st {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmemcpyAttributes_st {
@@ -2877,7 +3072,7 @@ impl Default for CUmemcpyAttributes_st {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.1 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUmulticastObjectProp_st {
@@ -2894,7 +3089,7 @@ impl Default for CUmulticastObjectProp_st {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUoffset3D_st {
@@ -2919,7 +3114,7 @@ pub union CUstreamBatchMemOpParams_union {
     pub writeValue: CUstreamMemOpWriteValueParams_st,
     pub flushRemoteWrites: CUstreamMemOpFlushRemoteWritesParams_st,
     pub memoryBarrier: CUstreamMemOpMemoryBarrierParams_st,
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub atomicReduction: CUstreamMemOpAtomicReductionParams_st,
     pub pad: [cuuint64_t; 6],
 }
@@ -2931,7 +3126,7 @@ impl Default for CUstreamBatchMemOpParams_union {
     }
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUstreamCigCaptureParams_st {
@@ -2945,7 +3140,7 @@ impl Default for CUstreamCigCaptureParams_st {
     }
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUstreamCigParam_st {
@@ -2960,7 +3155,7 @@ impl Default for CUstreamCigParam_st {
     }
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CUstreamMemOpAtomicReductionParams_st {

@@ -32,25 +32,25 @@ pub type CUDA_ARRAY_SPARSE_PROPERTIES_v1 = CUDA_ARRAY_SPARSE_PROPERTIES_st;
 /// In 11.8 to 13.5.
 pub type CUDA_BATCH_MEM_OP_NODE_PARAMS = CUDA_BATCH_MEM_OP_NODE_PARAMS_v1;
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 pub type CUDA_BATCH_MEM_OP_NODE_PARAMS_v1 = CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 pub type CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 = CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st;
 
 /// In 12.9 to 13.5.
 pub type CUDA_CHILD_GRAPH_NODE_PARAMS = CUDA_CHILD_GRAPH_NODE_PARAMS_st;
 
-/// In 12.4.
+/// In 12.2 to 12.8.
 pub type CUDA_CHILD_GRAPH_NODE_PARAMS_r12_4 = CUDA_CHILD_GRAPH_NODE_PARAMS_st_r12_4;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUDA_EVENT_RECORD_NODE_PARAMS = CUDA_EVENT_RECORD_NODE_PARAMS_st;
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.3.
 pub type CUDA_EVENT_RECORD_NODE_PARAMS_r12_4 = CUDA_EVENT_RECORD_NODE_PARAMS_st_r12_4;
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 pub type CUDA_EVENT_WAIT_NODE_PARAMS = CUDA_EVENT_WAIT_NODE_PARAMS_st;
 
 /// In 11.8 to 13.5.
@@ -95,10 +95,10 @@ pub type CUDA_EXT_SEM_SIGNAL_NODE_PARAMS = CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1;
 /// In 11.8 to 13.5.
 pub type CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1 = CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2 = CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st;
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.3.
 pub type CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_r12_4 = CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4;
 
 /// In 11.8 to 13.5.
@@ -107,10 +107,10 @@ pub type CUDA_EXT_SEM_WAIT_NODE_PARAMS = CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1;
 /// In 11.8 to 13.5.
 pub type CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1 = CUDA_EXT_SEM_WAIT_NODE_PARAMS_st;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2 = CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st;
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.3.
 pub type CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_r12_4 = CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4;
 
 /// In 13.5.
@@ -134,11 +134,14 @@ pub type CUDA_HOST_NODE_PARAMS = CUDA_HOST_NODE_PARAMS_v1;
 /// In 11.8 to 13.5.
 pub type CUDA_HOST_NODE_PARAMS_v1 = CUDA_HOST_NODE_PARAMS_st;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUDA_HOST_NODE_PARAMS_v2 = CUDA_HOST_NODE_PARAMS_v2_st;
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.1.
 pub type CUDA_HOST_NODE_PARAMS_v2_r12_4 = CUDA_HOST_NODE_PARAMS_v2_st_r12_4;
+
+/// In 13.2 to 13.3.
+pub type CUDA_HOST_NODE_PARAMS_v2_r13_3 = CUDA_HOST_NODE_PARAMS_v2_st_r13_3;
 
 /// In 12.0 to 13.5.
 pub type CUDA_KERNEL_NODE_PARAMS = CUDA_KERNEL_NODE_PARAMS_v2;
@@ -152,7 +155,7 @@ pub type CUDA_KERNEL_NODE_PARAMS_v1 = CUDA_KERNEL_NODE_PARAMS_st;
 /// In 12.0 to 13.5.
 pub type CUDA_KERNEL_NODE_PARAMS_v2 = CUDA_KERNEL_NODE_PARAMS_v2_st;
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 pub type CUDA_KERNEL_NODE_PARAMS_v3 = CUDA_KERNEL_NODE_PARAMS_v3_st;
 
 /// In 11.8 to 13.5.
@@ -170,10 +173,10 @@ pub type CUDA_MEMCPY2D_v2 = CUDA_MEMCPY2D_st;
 /// In 11.8 to 13.5.
 pub type CUDA_MEMCPY3D = CUDA_MEMCPY3D_v2;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUDA_MEMCPY3D_BATCH_OP = CUDA_MEMCPY3D_BATCH_OP_v1;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUDA_MEMCPY3D_BATCH_OP_v1 = CUDA_MEMCPY3D_BATCH_OP_st;
 
 /// In 11.8 to 13.5.
@@ -191,7 +194,7 @@ pub type CUDA_MEMCPY_BATCH_NODE_PARAMS = CUDA_MEMCPY_BATCH_NODE_PARAMS_V1;
 /// In 13.5.
 pub type CUDA_MEMCPY_BATCH_NODE_PARAMS_V1 = CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st;
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 pub type CUDA_MEMCPY_NODE_PARAMS = CUDA_MEMCPY_NODE_PARAMS_st;
 
 /// In 11.8 to 13.5.
@@ -200,40 +203,40 @@ pub type CUDA_MEMSET_NODE_PARAMS = CUDA_MEMSET_NODE_PARAMS_v1;
 /// In 11.8 to 13.5.
 pub type CUDA_MEMSET_NODE_PARAMS_v1 = CUDA_MEMSET_NODE_PARAMS_st;
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 pub type CUDA_MEMSET_NODE_PARAMS_v2 = CUDA_MEMSET_NODE_PARAMS_v2_st;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUDA_MEM_ALLOC_NODE_PARAMS = CUDA_MEM_ALLOC_NODE_PARAMS_v1;
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.3.
 pub type CUDA_MEM_ALLOC_NODE_PARAMS_r12_9 = CUDA_MEM_ALLOC_NODE_PARAMS_v1_r12_9;
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 pub type CUDA_MEM_ALLOC_NODE_PARAMS_r12_4 = CUDA_MEM_ALLOC_NODE_PARAMS_v1_r12_4;
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.1.
 pub type CUDA_MEM_ALLOC_NODE_PARAMS_r11_8 = CUDA_MEM_ALLOC_NODE_PARAMS_st;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUDA_MEM_ALLOC_NODE_PARAMS_v1 = CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.3.
 pub type CUDA_MEM_ALLOC_NODE_PARAMS_v1_r12_9 = CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9;
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 pub type CUDA_MEM_ALLOC_NODE_PARAMS_v1_r12_4 = CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUDA_MEM_ALLOC_NODE_PARAMS_v2 = CUDA_MEM_ALLOC_NODE_PARAMS_v2_st;
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.3.
 pub type CUDA_MEM_ALLOC_NODE_PARAMS_v2_r12_9 = CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9;
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 pub type CUDA_MEM_ALLOC_NODE_PARAMS_v2_r12_4 = CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4;
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 pub type CUDA_MEM_FREE_NODE_PARAMS = CUDA_MEM_FREE_NODE_PARAMS_st;
 
 /// In 11.8 to 13.5.
@@ -266,14 +269,17 @@ pub type CUDA_TEXTURE_DESC_v1 = CUDA_TEXTURE_DESC_st;
 /// In 11.8 to 13.5.
 pub use super::CUGPUDirectRDMAWritesOrdering_enum as CUGPUDirectRDMAWritesOrdering;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[repr(C)]
 pub struct CUIcheckpointOperation_st {
     _opaque: [u8; 0],
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CU_DEV_SM_RESOURCE_GROUP_PARAMS = CU_DEV_SM_RESOURCE_GROUP_PARAMS_st;
+
+/// In 13.1 to 13.3.
+pub type CU_DEV_SM_RESOURCE_GROUP_PARAMS_r13_3 = CU_DEV_SM_RESOURCE_GROUP_PARAMS_st_r13_3;
 
 /// In 11.8 to 13.5.
 pub type CUaccessPolicyWindow = CUaccessPolicyWindow_v1;
@@ -335,46 +341,49 @@ pub use super::CUatomicOperation_enum as CUatomicOperation;
 /// In 13.0 to 13.5.
 pub use super::CUatomicOperationCapability_enum as CUatomicOperationCapability;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUcheckpointCheckpointArgs = CUcheckpointCheckpointArgs_st;
 
-/// In 12.9 to 13.0.
+/// In 12.8 to 13.3.
 pub type CUcheckpointCheckpointArgs_r12_9 = CUcheckpointCheckpointArgs_st_r12_9;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUcheckpointCustomStorageInfo = CUcheckpointCustomStorageInfo_st;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUcheckpointCustomStoragePerDeviceData = CUcheckpointCustomStoragePerDeviceData_st;
 
 /// In 13.0 to 13.5.
 pub type CUcheckpointGpuPair = CUcheckpointGpuPair_st;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUcheckpointLockArgs = CUcheckpointLockArgs_st;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUcheckpointOperationHandle = *mut CUIcheckpointOperation_st;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUcheckpointRestoreArgs = CUcheckpointRestoreArgs_st;
 
-/// In 13.0.
+/// In 13.0 to 13.2.
 pub type CUcheckpointRestoreArgs_r13_0 = CUcheckpointRestoreArgs_st_r13_0;
 
-/// In 12.9.
+/// In 12.8 to 12.9.
 pub type CUcheckpointRestoreArgs_r12_9 = CUcheckpointRestoreArgs_st_r12_9;
 
-/// In 12.9 to 13.5.
+/// In 13.3.
+pub type CUcheckpointRestoreArgs_r13_3 = CUcheckpointRestoreArgs_st_r13_3;
+
+/// In 12.8 to 13.5.
 pub type CUcheckpointUnlockArgs = CUcheckpointUnlockArgs_st;
 
-/// In 12.9 to 13.5.
+/// In 12.5 to 13.5.
 pub use super::CUcigDataType_enum as CUcigDataType;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUcliqueInfo = CUcliqueInfo_st;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub use super::CUcliqueType_enum as CUcliqueType;
 
 /// In 11.8 to 13.5.
@@ -386,25 +395,25 @@ pub use super::CUcomputemode_enum as CUcomputemode;
 /// In 11.8 to 13.5.
 pub type CUcontext = *mut CUctx_st;
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[repr(C)]
 pub struct CUcoredumpCallbackEntry_st {
     _opaque: [u8; 0],
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 pub type CUcoredumpCallbackHandle = *mut CUcoredumpCallbackEntry_st;
 
-/// In 12.4 to 13.5.
+/// In 12.1 to 13.5.
 pub use super::CUcoredumpSettings_enum as CUcoredumpSettings;
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 pub type CUcoredumpStatusCallback = Option<unsafe extern "C" fn(*mut c_void, c_int, CUdevice)>;
 
-/// In 12.9 to 13.5.
+/// In 12.5 to 13.5.
 pub type CUctxCigParam = CUctxCigParam_st;
 
-/// In 12.9 to 13.5.
+/// In 12.5 to 13.5.
 pub type CUctxCreateParams = CUctxCreateParams_st;
 
 /// In 11.8 to 13.5.
@@ -416,7 +425,7 @@ pub struct CUctx_st {
     _opaque: [u8; 0],
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUdevResource = CUdevResource_v1;
 
 /// In 13.0.
@@ -424,6 +433,9 @@ pub type CUdevResource_r13_0 = CUdevResource_v1_r13_0;
 
 /// In 12.4 to 12.9.
 pub type CUdevResource_r12_4 = CUdevResource_v1_r12_4;
+
+/// In 13.1 to 13.3.
+pub type CUdevResource_r13_3 = CUdevResource_v1_r13_3;
 
 /// In 12.4 to 13.5.
 pub type CUdevResourceDesc = *mut CUdevResourceDesc_st;
@@ -434,7 +446,7 @@ pub struct CUdevResourceDesc_st {
     _opaque: [u8; 0],
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUdevResource_v1 = CUdevResource_st;
 
 /// In 13.0.
@@ -443,7 +455,10 @@ pub type CUdevResource_v1_r13_0 = CUdevResource_st_r13_0;
 /// In 12.4 to 12.9.
 pub type CUdevResource_v1_r12_4 = CUdevResource_st_r12_4;
 
-/// In 13.5.
+/// In 13.1 to 13.3.
+pub type CUdevResource_v1_r13_3 = CUdevResource_st_r13_3;
+
+/// In 13.4 to 13.5.
 pub type CUdevSmResource = CUdevSmResource_st;
 
 /// In 13.0.
@@ -452,16 +467,19 @@ pub type CUdevSmResource_r13_0 = CUdevSmResource_st_r13_0;
 /// In 12.4 to 12.9.
 pub type CUdevSmResource_r12_4 = CUdevSmResource_st_r12_4;
 
-/// In 13.5.
+/// In 13.1 to 13.3.
+pub type CUdevSmResource_r13_3 = CUdevSmResource_st_r13_3;
+
+/// In 13.1 to 13.5.
 pub type CUdevWorkqueueConfigResource = CUdevWorkqueueConfigResource_st;
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 pub type CUdevWorkqueueResource = CUdevWorkqueueResource_st;
 
 /// In 11.8 to 13.5.
 pub type CUdevice = CUdevice_v1;
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 pub use super::CUdeviceNumaConfig_enum as CUdeviceNumaConfig;
 
 /// In 11.8 to 13.5.
@@ -542,10 +560,10 @@ pub struct CUextSemaphore_st {
     _opaque: [u8; 0],
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUextent3D = CUextent3D_v1;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUextent3D_v1 = CUextent3D_st;
 
 /// In 11.8 to 13.5.
@@ -602,16 +620,16 @@ pub type CUgraph = *mut CUgraph_st;
 /// In 12.9 to 13.5.
 pub use super::CUgraphChildGraphNodeOwnership_enum as CUgraphChildGraphNodeOwnership;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub type CUgraphConditionalHandle = cuuint64_t;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub use super::CUgraphConditionalNodeType_enum as CUgraphConditionalNodeType;
 
 /// In 11.8 to 13.5.
 pub use super::CUgraphDebugDot_flags_enum as CUgraphDebugDot_flags;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub use super::CUgraphDependencyType_enum as CUgraphDependencyType;
 
 /// In 12.4 to 13.5.
@@ -623,7 +641,7 @@ pub struct CUgraphDeviceUpdatableNode_st {
     _opaque: [u8; 0],
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub type CUgraphEdgeData = CUgraphEdgeData_st;
 
 /// In 11.8 to 13.5.
@@ -656,14 +674,20 @@ pub use super::CUgraphMem_attribute_enum as CUgraphMem_attribute;
 /// In 11.8 to 13.5.
 pub type CUgraphNode = *mut CUgraphNode_st;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUgraphNodeParams = CUgraphNodeParams_st;
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.1.
 pub type CUgraphNodeParams_r12_9 = CUgraphNodeParams_st_r12_9;
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 pub type CUgraphNodeParams_r12_4 = CUgraphNodeParams_st_r12_4;
+
+/// In 13.2 to 13.3.
+pub type CUgraphNodeParams_r13_3 = CUgraphNodeParams_st_r13_3;
+
+/// In 12.6 to 12.8.
+pub type CUgraphNodeParams_r12_8 = CUgraphNodeParams_st_r12_8;
 
 /// In 11.8 to 13.5.
 pub use super::CUgraphNodeType_enum as CUgraphNodeType;
@@ -674,10 +698,13 @@ pub struct CUgraphNode_st {
     _opaque: [u8; 0],
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUgraphRecaptureCallback = Option<unsafe extern "C" fn(*mut c_void, CUgraphNode, *const CUgraphNodeParams, *const CUgraphNodeParams, CUgraphRecaptureStatus) -> CUresult>;
 
-/// In 13.5.
+/// In 13.3.
+pub type CUgraphRecaptureCallback_r13_3 = Option<unsafe extern "C" fn(*mut c_void, CUgraphNode, *const CUgraphNodeParams_r13_3, *const CUgraphNodeParams_r13_3, CUgraphRecaptureStatus) -> CUresult>;
+
+/// In 13.3 to 13.5.
 pub use super::CUgraphRecaptureStatus_enum as CUgraphRecaptureStatus;
 
 /// In 11.8 to 13.5.
@@ -713,7 +740,7 @@ pub struct CUgreenCtx_st {
 /// In 11.8 to 13.5.
 pub type CUhostFn = Option<unsafe extern "C" fn(*mut c_void)>;
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 pub use super::CUhostTaskSyncMode_enum as CUhostTaskSyncMode;
 
 /// In 11.8 to 13.5.
@@ -770,7 +797,7 @@ pub type CUlaunchAttribute = CUlaunchAttribute_st;
 /// In 11.8 to 13.5.
 pub use super::CUlaunchAttributeID_enum as CUlaunchAttributeID;
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 pub use super::CUlaunchAttributePortableClusterMode_enum as CUlaunchAttributePortableClusterMode;
 
 /// In 11.8 to 13.5.
@@ -818,22 +845,22 @@ pub type CUlogIterator = c_uint;
 /// In 12.9 to 13.5.
 pub use super::CUlogLevel_enum as CUlogLevel;
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 pub type CUlogicalEndpointFabricHandle = CUlogicalEndpointFabricHandle_st;
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 pub use super::CUlogicalEndpointFlag_enum as CUlogicalEndpointFlag;
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 pub type CUlogicalEndpointId = cuuint32_t;
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 pub use super::CUlogicalEndpointIpcHandleType_enum as CUlogicalEndpointIpcHandleType;
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 pub type CUlogicalEndpointProp = CUlogicalEndpointProp_struct;
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 pub use super::CUlogicalEndpointType_enum as CUlogicalEndpointType;
 
 /// In 12.9 to 13.5.
@@ -878,16 +905,16 @@ pub use super::CUmemAllocationType_enum as CUmemAllocationType;
 /// In 11.8 to 13.5.
 pub use super::CUmemAttach_flags_enum as CUmemAttach_flags;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub use super::CUmemDecompressAlgorithm_enum as CUmemDecompressAlgorithm;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUmemDecompressParams = CUmemDecompressParams_st;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub type CUmemFabricHandle = CUmemFabricHandle_v1;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub type CUmemFabricHandle_v1 = CUmemFabricHandle_st;
 
 /// In 11.8 to 13.5.
@@ -917,28 +944,28 @@ pub struct CUmemPoolHandle_st {
     _opaque: [u8; 0],
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUmemPoolProps = CUmemPoolProps_v1;
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.3.
 pub type CUmemPoolProps_r12_9 = CUmemPoolProps_v1_r12_9;
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 pub type CUmemPoolProps_r12_4 = CUmemPoolProps_v1_r12_4;
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.1.
 pub type CUmemPoolProps_r11_8 = CUmemPoolProps_v1_r11_8;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type CUmemPoolProps_v1 = CUmemPoolProps_st;
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.3.
 pub type CUmemPoolProps_v1_r12_9 = CUmemPoolProps_st_r12_9;
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 pub type CUmemPoolProps_v1_r12_4 = CUmemPoolProps_st_r12_4;
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.1.
 pub type CUmemPoolProps_v1_r11_8 = CUmemPoolProps_st_r11_8;
 
 /// In 11.8 to 13.5.
@@ -950,7 +977,7 @@ pub type CUmemPoolPtrExportData_v1 = CUmemPoolPtrExportData_st;
 /// In 11.8 to 13.5.
 pub use super::CUmemPool_attribute_enum as CUmemPool_attribute;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub use super::CUmemRangeFlags_enum as CUmemRangeFlags;
 
 /// In 11.8 to 13.5.
@@ -962,25 +989,25 @@ pub use super::CUmem_advise_enum as CUmem_advise;
 /// In 11.8 to 13.5.
 pub use super::CUmem_range_attribute_enum as CUmem_range_attribute;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUmemcpy3DOperand = CUmemcpy3DOperand_v1;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub use super::CUmemcpy3DOperandType_enum as CUmemcpy3DOperandType;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUmemcpy3DOperand_v1 = CUmemcpy3DOperand_st;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUmemcpyAttributes = CUmemcpyAttributes_v1;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUmemcpyAttributes_v1 = CUmemcpyAttributes_st;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub use super::CUmemcpyFlags_enum as CUmemcpyFlags;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub use super::CUmemcpySrcAccessOrder_enum as CUmemcpySrcAccessOrder;
 
 /// In 11.8 to 13.5.
@@ -1010,13 +1037,13 @@ pub type CUmodule = *mut CUmod_st;
 /// In 11.8 to 13.5.
 pub use super::CUmoduleLoadingMode_enum as CUmoduleLoadingMode;
 
-/// In 12.4 to 13.5.
+/// In 12.1 to 13.5.
 pub use super::CUmulticastGranularity_flags_enum as CUmulticastGranularity_flags;
 
-/// In 12.4 to 13.5.
+/// In 12.1 to 13.5.
 pub type CUmulticastObjectProp = CUmulticastObjectProp_v1;
 
-/// In 12.4 to 13.5.
+/// In 12.1 to 13.5.
 pub type CUmulticastObjectProp_v1 = CUmulticastObjectProp_st;
 
 /// In 11.8 to 13.5.
@@ -1025,10 +1052,10 @@ pub type CUoccupancyB2DSize = Option<unsafe extern "C" fn(c_int) -> usize>;
 /// In 11.8 to 13.5.
 pub use super::CUoccupancy_flags_enum as CUoccupancy_flags;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUoffset3D = CUoffset3D_v1;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type CUoffset3D_v1 = CUoffset3D_st;
 
 /// In 11.8 to 13.5.
@@ -1037,7 +1064,7 @@ pub use super::CUoutput_mode_enum as CUoutput_mode;
 /// In 11.8 to 13.5.
 pub use super::CUpointer_attribute_enum as CUpointer_attribute;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub use super::CUprocessState_enum as CUprocessState;
 
 /// In 11.8 to 13.5.
@@ -1049,7 +1076,7 @@ pub use super::CUresourcetype_enum as CUresourcetype;
 /// In 11.8 to 13.5.
 pub use super::cudaError_enum as CUresult;
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 pub use super::CUsharedMemoryMode_enum as CUsharedMemoryMode;
 
 /// In 11.8 to 13.5.
@@ -1061,10 +1088,10 @@ pub use super::CUsharedconfig_enum as CUsharedconfig;
 /// In 11.8 to 13.5.
 pub type CUstream = *mut CUstream_st;
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 pub use super::CUstreamAtomicReductionDataType_enum as CUstreamAtomicReductionDataType;
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 pub use super::CUstreamAtomicReductionOpType_enum as CUstreamAtomicReductionOpType;
 
 /// In 11.8 to 13.5.
@@ -1094,13 +1121,13 @@ pub use super::CUstreamCaptureMode_enum as CUstreamCaptureMode;
 /// In 11.8 to 13.5.
 pub use super::CUstreamCaptureStatus_enum as CUstreamCaptureStatus;
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 pub type CUstreamCigCaptureParams = CUstreamCigCaptureParams_st;
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 pub use super::CUstreamCigDataType_enum as CUstreamCigDataType;
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 pub type CUstreamCigParam = CUstreamCigParam_st;
 
 /// In 11.8 to 13.5.
@@ -1157,7 +1184,7 @@ pub use super::CUtensorMapDataType_enum as CUtensorMapDataType;
 /// In 12.0 to 13.5.
 pub use super::CUtensorMapFloatOOBfill_enum as CUtensorMapFloatOOBfill;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub use super::CUtensorMapIm2ColWideMode_enum as CUtensorMapIm2ColWideMode;
 
 /// In 12.0 to 13.5.

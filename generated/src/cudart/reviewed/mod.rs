@@ -104,24 +104,45 @@ pub(super) fn device_properties_from_cuda_device_prop_r11_8(
     Ok(value)
 }
 
+#[track_caller]
+#[inline]
+pub(super) fn device_properties_from_cuda_device_prop_r12_1(
+    raw: sys::cudaDeviceProp_r12_1,
+) -> Result<DeviceProperties> {
+    let value = DeviceProperties {
+        name: convert::text(raw.name),
+        uuid: convert::bytes(raw.uuid.bytes),
+        total_memory: raw.totalGlobalMem,
+        compute_capability_major: convert::number(raw.major)?,
+        compute_capability_minor: convert::number(raw.minor)?,
+        multiprocessor_count: convert::number(raw.multiProcessorCount)?,
+        warp_size: convert::number(raw.warpSize)?,
+        max_threads_per_block: convert::number(raw.maxThreadsPerBlock)?,
+        max_block_dim: convert::dim3(raw.maxThreadsDim)?,
+        max_grid_dim: convert::dim3(raw.maxGridSize)?,
+        max_shared_memory_per_block: raw.sharedMemPerBlock,
+    };
+    Ok(value)
+}
+
 #[allow(dead_code)]
 pub(super) static DEVICE_ATTRIBUTE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "DeviceAttribute",
     constants: &[
-        convert::Constant::new("cudaDevAttrMaxThreadsPerMultiProcessor", &[0b111111], &[39]),
-        convert::Constant::new("cudaDevAttrMaxRegistersPerBlock", &[0b111111], &[12]),
-        convert::Constant::new("cudaDevAttrMaxSharedMemoryPerBlockOptin", &[0b111111], &[97]),
-        convert::Constant::new("cudaDevAttrL2CacheSize", &[0b111111], &[38]),
-        convert::Constant::new("cudaDevAttrClockRate", &[0b111111], &[13]),
-        convert::Constant::new("cudaDevAttrMemoryClockRate", &[0b111111], &[36]),
-        convert::Constant::new("cudaDevAttrGlobalMemoryBusWidth", &[0b111111], &[37]),
-        convert::Constant::new("cudaDevAttrIntegrated", &[0b111111], &[18]),
-        convert::Constant::new("cudaDevAttrManagedMemory", &[0b111111], &[83]),
-        convert::Constant::new("cudaDevAttrConcurrentManagedAccess", &[0b111111], &[89]),
-        convert::Constant::new("cudaDevAttrMemoryPoolsSupported", &[0b111111], &[115]),
-        convert::Constant::new("cudaDevAttrCooperativeLaunch", &[0b111111], &[95]),
-        convert::Constant::new("cudaDevAttrClusterLaunch", &[0b111111], &[120]),
+        convert::Constant::new("cudaDevAttrMaxThreadsPerMultiProcessor", &[0b1111111111111111], &[39]),
+        convert::Constant::new("cudaDevAttrMaxRegistersPerBlock", &[0b1111111111111111], &[12]),
+        convert::Constant::new("cudaDevAttrMaxSharedMemoryPerBlockOptin", &[0b1111111111111111], &[97]),
+        convert::Constant::new("cudaDevAttrL2CacheSize", &[0b1111111111111111], &[38]),
+        convert::Constant::new("cudaDevAttrClockRate", &[0b1111111111111111], &[13]),
+        convert::Constant::new("cudaDevAttrMemoryClockRate", &[0b1111111111111111], &[36]),
+        convert::Constant::new("cudaDevAttrGlobalMemoryBusWidth", &[0b1111111111111111], &[37]),
+        convert::Constant::new("cudaDevAttrIntegrated", &[0b1111111111111111], &[18]),
+        convert::Constant::new("cudaDevAttrManagedMemory", &[0b1111111111111111], &[83]),
+        convert::Constant::new("cudaDevAttrConcurrentManagedAccess", &[0b1111111111111111], &[89]),
+        convert::Constant::new("cudaDevAttrMemoryPoolsSupported", &[0b1111111111111111], &[115]),
+        convert::Constant::new("cudaDevAttrCooperativeLaunch", &[0b1111111111111111], &[95]),
+        convert::Constant::new("cudaDevAttrClusterLaunch", &[0b1111111111111111], &[120]),
     ],
 };
 
@@ -130,10 +151,10 @@ pub(super) static LIMIT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "Limit",
     constants: &[
-        convert::Constant::new("cudaLimitStackSize", &[0b111111], &[0]),
-        convert::Constant::new("cudaLimitPrintfFifoSize", &[0b111111], &[1]),
-        convert::Constant::new("cudaLimitMallocHeapSize", &[0b111111], &[2]),
-        convert::Constant::new("cudaLimitMaxL2FetchGranularity", &[0b111111], &[5]),
-        convert::Constant::new("cudaLimitPersistingL2CacheSize", &[0b111111], &[6]),
+        convert::Constant::new("cudaLimitStackSize", &[0b1111111111111111], &[0]),
+        convert::Constant::new("cudaLimitPrintfFifoSize", &[0b1111111111111111], &[1]),
+        convert::Constant::new("cudaLimitMallocHeapSize", &[0b1111111111111111], &[2]),
+        convert::Constant::new("cudaLimitMaxL2FetchGranularity", &[0b1111111111111111], &[5]),
+        convert::Constant::new("cudaLimitPersistingL2CacheSize", &[0b1111111111111111], &[6]),
     ],
 };

@@ -267,7 +267,10 @@ pub fn can_access_peer(device: usize, peer: usize) -> Result<bool> {
 #[inline]
 pub fn properties(device: usize) -> Result<DeviceProperties> {
     match sys::LIBRARY
-        .select("cudaGetDeviceProperties", &[0b110000, 0b1010, 0b100, 0b1])?
+        .select(
+            "cudaGetDeviceProperties",
+            &[0b1111110000000000, 0b1100000010, 0b11110000, 0b1, 0b1100],
+        )?
     {
         0 => {
             // SAFETY: zero bytes are a value of every C type.
@@ -293,13 +296,21 @@ pub fn properties(device: usize) -> Result<DeviceProperties> {
             unsafe { sys::cudaGetDeviceProperties_v2_r12_4(&raw mut out_prop, device) }?;
             Ok(device_properties_from_cuda_device_prop_r12_4(out_prop)?)
         }
-        _ => {
+        3 => {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_prop: sys::cudaDeviceProp_r11_8 = unsafe { core::mem::zeroed() };
             let device = convert::number(device)?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::cudaGetDeviceProperties_r11_8(&raw mut out_prop, device) }?;
             Ok(device_properties_from_cuda_device_prop_r11_8(out_prop)?)
+        }
+        _ => {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_prop: sys::cudaDeviceProp_r12_1 = unsafe { core::mem::zeroed() };
+            let device = convert::number(device)?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe { sys::cudaGetDeviceProperties_v2_r12_1(&raw mut out_prop, device) }?;
+            Ok(device_properties_from_cuda_device_prop_r12_1(out_prop)?)
         }
     }
 }

@@ -23,6 +23,36 @@ pub const CUDART_VERSION_r12_0: c_int = 12000;
 /// In 11.8.
 pub const CUDART_VERSION_r11_8: c_int = 11080;
 
+/// In 12.1.
+pub const CUDART_VERSION_r12_1: c_int = 12010;
+
+/// In 12.2.
+pub const CUDART_VERSION_r12_2: c_int = 12020;
+
+/// In 12.3.
+pub const CUDART_VERSION_r12_3: c_int = 12030;
+
+/// In 12.5.
+pub const CUDART_VERSION_r12_5: c_int = 12050;
+
+/// In 12.6.
+pub const CUDART_VERSION_r12_6: c_int = 12060;
+
+/// In 12.8.
+pub const CUDART_VERSION_r12_8: c_int = 12080;
+
+/// In 13.1.
+pub const CUDART_VERSION_r13_1: c_int = 13010;
+
+/// In 13.2.
+pub const CUDART_VERSION_r13_2: c_int = 13020;
+
+/// In 13.3.
+pub const CUDART_VERSION_r13_3: c_int = 13030;
+
+/// In 13.4.
+pub const CUDART_VERSION_r13_4: c_int = 13040;
+
 /// In 11.8 to 13.5.
 pub const CUDA_IPC_HANDLE_SIZE: c_int = 64;
 
@@ -74,7 +104,7 @@ pub const cudaDeviceLmemResizeToMax: c_int = 16;
 /// In 11.8 to 13.5.
 pub const cudaDeviceMapHost: c_int = 8;
 
-/// In 12.4 to 13.5.
+/// In 12.1 to 13.5.
 pub const cudaDeviceMask: c_int = 255;
 
 /// In 11.8 to 12.0.
@@ -95,7 +125,7 @@ pub const cudaDeviceScheduleSpin: c_int = 1;
 /// In 11.8 to 13.5.
 pub const cudaDeviceScheduleYield: c_int = 2;
 
-/// In 12.4 to 13.5.
+/// In 12.1 to 13.5.
 pub const cudaDeviceSyncMemops: c_int = 128;
 
 /// In 11.8 to 13.5.
@@ -131,13 +161,13 @@ pub const cudaExternalSemaphoreSignalSkipNvSciBufMemSync: c_int = 1;
 /// In 11.8 to 13.5.
 pub const cudaExternalSemaphoreWaitSkipNvSciBufMemSync: c_int = 2;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub const cudaGraphKernelNodePortDefault: c_int = 0;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub const cudaGraphKernelNodePortLaunchCompletion: c_int = 2;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub const cudaGraphKernelNodePortProgrammatic: c_int = 1;
 
 /// In 11.8 to 13.5.
@@ -200,7 +230,7 @@ pub const cudaKernelNodeAttributeMemSyncDomainMap: cudaLaunchAttributeID = cudaL
 /// In 13.0 to 13.5.
 pub const cudaKernelNodeAttributeNvlinkUtilCentricScheduling: cudaLaunchAttributeID = cudaLaunchAttributeID(16);
 
-/// In 12.9 to 13.5.
+/// In 12.5 to 13.5.
 pub const cudaKernelNodeAttributePreferredSharedMemoryCarveout: cudaLaunchAttributeID = cudaLaunchAttributeID(14);
 
 /// In 11.8 to 13.5.
@@ -215,7 +245,7 @@ pub const cudaMemAttachHost: c_int = 2;
 /// In 11.8 to 13.5.
 pub const cudaMemAttachSingle: c_int = 4;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub const cudaMemPoolCreateUsageHwDecompress: c_int = 2;
 
 /// In 11.8 to 13.5.

@@ -181,35 +181,35 @@ impl cudaChannelFormatKind {
     pub const cudaChannelFormatKindUnsignedBlockCompressed7: Self = Self(29);
     /// In 11.8 to 13.5.
     pub const cudaChannelFormatKindUnsignedBlockCompressed7SRGB: Self = Self(30);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaChannelFormatKindUnsignedNormalized1010102: Self = Self(31);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned8Packed422: Self = Self(32);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned8Packed444: Self = Self(33);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned8SemiPlanar420: Self = Self(34);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned16SemiPlanar420: Self = Self(35);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned8SemiPlanar422: Self = Self(36);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned16SemiPlanar422: Self = Self(37);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned8SemiPlanar444: Self = Self(38);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned16SemiPlanar444: Self = Self(39);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned8Planar420: Self = Self(40);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned16Planar420: Self = Self(41);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned8Planar422: Self = Self(42);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned16Planar422: Self = Self(43);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned8Planar444: Self = Self(44);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaChannelFormatKindUnsigned16Planar444: Self = Self(45);
 }
 
@@ -225,7 +225,7 @@ impl cudaClusterSchedulingPolicy {
     pub const cudaClusterSchedulingPolicySpread: Self = Self(1);
     /// In 11.8 to 13.5.
     pub const cudaClusterSchedulingPolicyLoadBalancing: Self = Self(2);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaClusterSchedulingPolicyRubinDsmemLocality: Self = Self(3);
 }
 
@@ -245,59 +245,59 @@ impl cudaComputeMode {
     pub const cudaComputeModeExclusiveProcess: Self = Self(3);
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaDevResourceType(pub u32);
 
 impl cudaDevResourceType {
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const cudaDevResourceTypeInvalid: Self = Self(0);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const cudaDevResourceTypeSm: Self = Self(1);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const cudaDevResourceTypeWorkqueueConfig: Self = Self(1000);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const cudaDevResourceTypeWorkqueue: Self = Self(10000);
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaDevSmResourceGroup_flags(pub u32);
 
 impl cudaDevSmResourceGroup_flags {
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const cudaDevSmResourceGroupDefault: Self = Self(0);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const cudaDevSmResourceGroupBackfill: Self = Self(1);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaDevSmResourceGroupLocalityDomainId: Self = Self(2);
     /// In 13.5.
     pub const cudaDevSmResourceGroupLocalityDomainSupplementalSms: Self = Self(4);
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaDevSmResourceSplitByCount_flags(pub u32);
 
 impl cudaDevSmResourceSplitByCount_flags {
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const cudaDevSmResourceSplitIgnoreSmCoscheduling: Self = Self(1);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const cudaDevSmResourceSplitMaxPotentialClusterSize: Self = Self(2);
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaDevWorkqueueConfigScope(pub u32);
 
 impl cudaDevWorkqueueConfigScope {
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const cudaDevWorkqueueConfigScopeDeviceCtx: Self = Self(0);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const cudaDevWorkqueueConfigScopeGreenCtxBalanced: Self = Self(1);
 }
 
@@ -545,35 +545,35 @@ impl cudaDeviceAttr {
     pub const cudaDevAttrIpcEventSupport: Self = Self(125);
     /// In 12.0 to 13.5.
     pub const cudaDevAttrMemSyncDomainCount: Self = Self(126);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const cudaDevAttrReserved127: Self = Self(127);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const cudaDevAttrReserved128: Self = Self(128);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const cudaDevAttrReserved129: Self = Self(129);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaDevAttrNumaConfig: Self = Self(130);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaDevAttrNumaId: Self = Self(131);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const cudaDevAttrReserved132: Self = Self(132);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const cudaDevAttrMpsEnabled: Self = Self(133);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaDevAttrHostNumaId: Self = Self(134);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const cudaDevAttrD3D12CigSupported: Self = Self(135);
     /// In 12.9 to 13.5.
     pub const cudaDevAttrVulkanCigSupported: Self = Self(138);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaDevAttrGpuPciDeviceId: Self = Self(139);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaDevAttrGpuPciSubsystemId: Self = Self(140);
     /// In 12.9 to 13.5.
     pub const cudaDevAttrReserved141: Self = Self(141);
     /// In 12.9 to 13.5.
     pub const cudaDevAttrHostNumaMemoryPoolsSupported: Self = Self(142);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaDevAttrHostNumaMultinodeIpcSupported: Self = Self(143);
     /// In 13.0 to 13.5.
     pub const cudaDevAttrHostMemoryPoolsSupported: Self = Self(144);
@@ -581,45 +581,53 @@ impl cudaDeviceAttr {
     pub const cudaDevAttrReserved145: Self = Self(145);
     /// In 13.0 to 13.5.
     pub const cudaDevAttrOnlyPartialHostNativeAtomicSupported: Self = Self(147);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaDevAttrAtomicReductionSupported: Self = Self(148);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaDevAttrLocalityDomainCount: Self = Self(149);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaDevAttrOversizedSharedMemoryPerBlock: Self = Self(150);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaDevAttrCigStreamsSupported: Self = Self(151);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaDevAttrLocalityDomainMultiprocessorCount: Self = Self(157);
     /// In 13.5.
     pub const cudaDevAttrTensorMapLargeTensorMinSize: Self = Self(160);
     /// In 13.5.
     pub const cudaDevAttrMax: Self = Self(161);
-    /// In 13.0.
+    /// In 13.0 to 13.2.
     pub const cudaDevAttrMax_r13_0: Self = Self(148);
-    /// In 12.9.
+    /// In 12.8 to 12.9.
     pub const cudaDevAttrMax_r12_9: Self = Self(144);
-    /// In 12.4.
+    /// In 12.2 to 12.4.
     pub const cudaDevAttrMax_r12_4: Self = Self(135);
     /// In 12.0.
     pub const cudaDevAttrMax_r12_0: Self = Self(127);
     /// In 11.8.
     pub const cudaDevAttrMax_r11_8: Self = Self(122);
+    /// In 12.1.
+    pub const cudaDevAttrMax_r12_1: Self = Self(133);
+    /// In 12.5 to 12.6.
+    pub const cudaDevAttrMax_r12_5: Self = Self(136);
+    /// In 13.3.
+    pub const cudaDevAttrMax_r13_3: Self = Self(152);
+    /// In 13.4.
+    pub const cudaDevAttrMax_r13_4: Self = Self(158);
     /// In 11.8 to 12.9.
     pub const cudaDevAttrCooperativeMultiDeviceLaunch: Self = Self(96);
     /// In 11.8 to 12.9.
     pub const cudaDevAttrMaxTimelineSemaphoreInteropSupported: Self = Self(114);
 }
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaDeviceNumaConfig(pub u32);
 
 impl cudaDeviceNumaConfig {
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaDeviceNumaConfigNone: Self = Self(0);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaDeviceNumaConfigNumaNode: Self = Self(1);
 }
 
@@ -681,7 +689,7 @@ impl cudaError {
     pub const cudaErrorProfilerAlreadyStopped: Self = Self(8);
     /// In 11.8 to 13.5.
     pub const cudaErrorInvalidConfiguration: Self = Self(9);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaErrorVersionTranslation: Self = Self(10);
     /// In 11.8 to 13.5.
     pub const cudaErrorInvalidPitchValue: Self = Self(12);
@@ -805,11 +813,11 @@ impl cudaError {
     pub const cudaErrorJitCompilationDisabled: Self = Self(223);
     /// In 11.8 to 13.5.
     pub const cudaErrorUnsupportedExecAffinity: Self = Self(224);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const cudaErrorUnsupportedDevSideSync: Self = Self(225);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaErrorContained: Self = Self(226);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaErrorInsufficientLoaderVersion: Self = Self(227);
     /// In 11.8 to 13.5.
     pub const cudaErrorInvalidSource: Self = Self(300);
@@ -825,7 +833,7 @@ impl cudaError {
     pub const cudaErrorInvalidResourceHandle: Self = Self(400);
     /// In 11.8 to 13.5.
     pub const cudaErrorIllegalState: Self = Self(401);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const cudaErrorLossyQuery: Self = Self(402);
     /// In 11.8 to 13.5.
     pub const cudaErrorSymbolNotFound: Self = Self(500);
@@ -869,7 +877,7 @@ impl cudaError {
     pub const cudaErrorLaunchFailure: Self = Self(719);
     /// In 11.8 to 13.5.
     pub const cudaErrorCooperativeLaunchTooLarge: Self = Self(720);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaErrorTensorMemoryLeak: Self = Self(721);
     /// In 11.8 to 13.5.
     pub const cudaErrorNotPermitted: Self = Self(800);
@@ -923,17 +931,17 @@ impl cudaError {
     pub const cudaErrorExternalDevice: Self = Self(911);
     /// In 11.8 to 13.5.
     pub const cudaErrorInvalidClusterSize: Self = Self(912);
-    /// In 12.9 to 13.5.
+    /// In 12.6 to 13.5.
     pub const cudaErrorFunctionNotLoaded: Self = Self(913);
-    /// In 12.9 to 13.5.
+    /// In 12.6 to 13.5.
     pub const cudaErrorInvalidResourceType: Self = Self(914);
-    /// In 12.9 to 13.5.
+    /// In 12.6 to 13.5.
     pub const cudaErrorInvalidResourceConfiguration: Self = Self(915);
-    /// In 13.5.
+    /// In 13.1 to 13.5.
     pub const cudaErrorStreamDetached: Self = Self(917);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaErrorGraphRecaptureFailure: Self = Self(918);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaErrorFabricNotReady: Self = Self(919);
     /// In 11.8 to 13.5.
     pub const cudaErrorUnknown: Self = Self(999);
@@ -993,29 +1001,29 @@ impl cudaExternalSemaphoreHandleType {
     pub const cudaExternalSemaphoreHandleTypeTimelineSemaphoreWin32: Self = Self(10);
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaFabricOpStatusInfo(pub u32);
 
 impl cudaFabricOpStatusInfo {
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaFabricOpStatusInfoSuccess: Self = Self(0);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaFabricOpStatusInfoLast: Self = Self(0);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaFabricOpStatusInfoMax: Self = Self(2147483647);
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaFabricOpStatusSource(pub u32);
 
 impl cudaFabricOpStatusSource {
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaFabricOpStatusSourceMbarrierV1: Self = Self(0);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaFabricOpStatusSourceMax: Self = Self(2147483647);
 }
 
@@ -1075,11 +1083,11 @@ impl cudaFuncAttribute {
     pub const cudaFuncAttributeNonPortableClusterSizeAllowed: Self = Self(14);
     /// In 11.8 to 13.5.
     pub const cudaFuncAttributeClusterSchedulingPolicyPreference: Self = Self(15);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaFuncAttributeSharedMemoryMode: Self = Self(16);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaFuncAttributeMax: Self = Self(17);
-    /// In 11.8 to 13.0.
+    /// In 11.8 to 13.3.
     pub const cudaFuncAttributeMax_r11_8: Self = Self(16);
 }
 
@@ -1137,31 +1145,31 @@ impl cudaGraphChildGraphNodeOwnership {
     pub const cudaGraphChildGraphOwnershipClone: Self = Self(0);
     /// In 12.9 to 13.5.
     pub const cudaGraphChildGraphOwnershipMove: Self = Self(1);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaGraphChildGraphOwnershipInvalid: Self = Self(-1);
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaGraphConditionalHandleFlags(pub u32);
 
 impl cudaGraphConditionalHandleFlags {
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const cudaGraphCondAssignDefault: Self = Self(1);
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaGraphConditionalNodeType(pub u32);
 
 impl cudaGraphConditionalNodeType {
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const cudaGraphCondTypeIf: Self = Self(0);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const cudaGraphCondTypeWhile: Self = Self(1);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaGraphCondTypeSwitch: Self = Self(2);
 }
 
@@ -1191,21 +1199,21 @@ impl cudaGraphDebugDotFlags {
     pub const cudaGraphDebugDotFlagsKernelNodeAttributes: Self = Self(512);
     /// In 11.8 to 13.5.
     pub const cudaGraphDebugDotFlagsHandles: Self = Self(1024);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const cudaGraphDebugDotFlagsConditionalNodeParams: Self = Self(32768);
     /// In 13.5.
     pub const cudaGraphDebugDotFlagsMemcpyBatchNodeParams: Self = Self(65536);
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaGraphDependencyType_enum(pub u32);
 
 impl cudaGraphDependencyType_enum {
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const cudaGraphDependencyTypeDefault: Self = Self(0);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const cudaGraphDependencyTypeProgrammatic: Self = Self(1);
 }
 
@@ -1267,7 +1275,7 @@ impl cudaGraphInstantiateResult {
     pub const cudaGraphInstantiateNodeOperationNotSupported: Self = Self(3);
     /// In 12.0 to 13.5.
     pub const cudaGraphInstantiateMultipleDevicesNotSupported: Self = Self(4);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaGraphInstantiateConditionalHandleUnused: Self = Self(5);
 }
 
@@ -1333,33 +1341,35 @@ impl cudaGraphNodeType {
     pub const cudaGraphNodeTypeMemAlloc: Self = Self(10);
     /// In 11.8 to 13.5.
     pub const cudaGraphNodeTypeMemFree: Self = Self(11);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const cudaGraphNodeTypeConditional: Self = Self(13);
     /// In 13.5.
     pub const cudaGraphNodeTypeMemcpyBatch: Self = Self(14);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaGraphNodeTypeReserved16: Self = Self(16);
     /// In 13.5.
     pub const cudaGraphNodeTypeExternalEngine: Self = Self(17);
     /// In 13.5.
     pub const cudaGraphNodeTypeCount: Self = Self(18);
-    /// In 12.4 to 13.0.
+    /// In 12.3 to 13.2.
     pub const cudaGraphNodeTypeCount_r12_4: Self = Self(14);
-    /// In 11.8 to 12.0.
+    /// In 11.8 to 12.2.
     pub const cudaGraphNodeTypeCount_r11_8: Self = Self(12);
+    /// In 13.3 to 13.4.
+    pub const cudaGraphNodeTypeCount_r13_3: Self = Self(17);
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaGraphRecaptureStatus(pub u32);
 
 impl cudaGraphRecaptureStatus {
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaGraphRecaptureEligibleForUpdate: Self = Self(0);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaGraphRecaptureIneligibleForUpdate: Self = Self(1);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const cudaGraphRecaptureError: Self = Self(2);
 }
 
@@ -1415,99 +1425,99 @@ impl cudaGraphicsRegisterFlags {
     pub const cudaGraphicsRegisterFlagsTextureGather: Self = Self(8);
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaHostTaskSyncMode(pub u32);
 
 impl cudaHostTaskSyncMode {
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaHostTaskBlocking: Self = Self(0);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaHostTaskSpinWait: Self = Self(1);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaJitOption(pub u32);
 
 impl cudaJitOption {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitMaxRegisters: Self = Self(0);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitThreadsPerBlock: Self = Self(1);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitWallTime: Self = Self(2);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitInfoLogBuffer: Self = Self(3);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitInfoLogBufferSizeBytes: Self = Self(4);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitErrorLogBuffer: Self = Self(5);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitErrorLogBufferSizeBytes: Self = Self(6);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitOptimizationLevel: Self = Self(7);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitFallbackStrategy: Self = Self(10);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitGenerateDebugInfo: Self = Self(11);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitLogVerbose: Self = Self(12);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitGenerateLineInfo: Self = Self(13);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitCacheMode: Self = Self(14);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitPositionIndependentCode: Self = Self(30);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitMinCtaPerSm: Self = Self(31);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitMaxThreadsPerBlock: Self = Self(32);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitOverrideDirectiveValues: Self = Self(33);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaJit_CacheMode(pub u32);
 
 impl cudaJit_CacheMode {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitCacheOptionNone: Self = Self(0);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitCacheOptionCG: Self = Self(1);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaJitCacheOptionCA: Self = Self(2);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaJit_Fallback(pub u32);
 
 impl cudaJit_Fallback {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaPreferPtx: Self = Self(0);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaPreferBinary: Self = Self(1);
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaKernelFunctionType(pub u32);
 
 impl cudaKernelFunctionType {
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaKernelFunctionTypeUnspecified: Self = Self(0);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaKernelFunctionTypeDeviceEntry: Self = Self(1);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaKernelFunctionTypeKernel: Self = Self(2);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaKernelFunctionTypeFunction: Self = Self(3);
 }
 
@@ -1539,33 +1549,33 @@ impl cudaLaunchAttributeID {
     pub const cudaLaunchAttributeMemSyncDomainMap: Self = Self(9);
     /// In 12.0 to 13.5.
     pub const cudaLaunchAttributeMemSyncDomain: Self = Self(10);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaLaunchAttributePreferredClusterDimension: Self = Self(11);
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub const cudaLaunchAttributeLaunchCompletionEvent: Self = Self(12);
     /// In 12.4 to 13.5.
     pub const cudaLaunchAttributeDeviceUpdatableKernelNode: Self = Self(13);
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub const cudaLaunchAttributePreferredSharedMemoryCarveout: Self = Self(14);
     /// In 13.0 to 13.5.
     pub const cudaLaunchAttributeNvlinkUtilCentricScheduling: Self = Self(16);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaLaunchAttributePortableClusterSizeMode: Self = Self(17);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaLaunchAttributeSharedMemoryMode: Self = Self(18);
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaLaunchAttributePortableClusterMode(pub u32);
 
 impl cudaLaunchAttributePortableClusterMode {
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaLaunchPortableClusterModeDefault: Self = Self(0);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaLaunchPortableClusterModeRequirePortable: Self = Self(1);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaLaunchPortableClusterModeAllowNonPortable: Self = Self(2);
 }
 
@@ -1581,15 +1591,15 @@ impl cudaLaunchMemSyncDomain {
     pub const cudaLaunchMemSyncDomainRemote: Self = Self(1);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaLibraryOption(pub u32);
 
 impl cudaLibraryOption {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaLibraryHostUniversalFunctionAndDataTable: Self = Self(0);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaLibraryBinaryIsPreserved: Self = Self(1);
 }
 
@@ -1613,7 +1623,7 @@ impl cudaLimit {
     pub const cudaLimitMaxL2FetchGranularity: Self = Self(5);
     /// In 11.8 to 13.5.
     pub const cudaLimitPersistingL2CacheSize: Self = Self(6);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaLimitPerBlockMemorySize: Self = Self(10);
 }
 
@@ -1677,15 +1687,15 @@ impl cudaMemLocationType {
     pub const cudaMemLocationTypeNone: Self = Self(0);
     /// In 11.8 to 13.5.
     pub const cudaMemLocationTypeDevice: Self = Self(1);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaMemLocationTypeHost: Self = Self(2);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaMemLocationTypeHostNuma: Self = Self(3);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaMemLocationTypeHostNumaCurrent: Self = Self(4);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaMemLocationTypeInvisible: Self = Self(5);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaMemLocationTypeDeviceLocalityDomain: Self = Self(6);
 }
 
@@ -1711,19 +1721,19 @@ impl cudaMemPoolAttr {
     pub const cudaMemPoolAttrUsedMemCurrent: Self = Self(7);
     /// In 11.8 to 13.5.
     pub const cudaMemPoolAttrUsedMemHigh: Self = Self(8);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaMemPoolAttrAllocationType: Self = Self(9);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaMemPoolAttrExportHandleTypes: Self = Self(10);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaMemPoolAttrLocationId: Self = Self(11);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaMemPoolAttrLocationType: Self = Self(12);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaMemPoolAttrMaxPoolSize: Self = Self(13);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaMemPoolAttrHwDecompressEnabled: Self = Self(14);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaMemPoolAttrLocalityDomainId: Self = Self(15);
 }
 
@@ -1741,39 +1751,39 @@ impl cudaMemRangeAttribute {
     pub const cudaMemRangeAttributeAccessedBy: Self = Self(3);
     /// In 11.8 to 13.5.
     pub const cudaMemRangeAttributeLastPrefetchLocation: Self = Self(4);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaMemRangeAttributePreferredLocationType: Self = Self(5);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaMemRangeAttributePreferredLocationId: Self = Self(6);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaMemRangeAttributeLastPrefetchLocationType: Self = Self(7);
-    /// In 12.4 to 13.5.
+    /// In 12.2 to 13.5.
     pub const cudaMemRangeAttributeLastPrefetchLocationId: Self = Self(8);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaMemcpy3DOperandType(pub u32);
 
 impl cudaMemcpy3DOperandType {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaMemcpyOperandTypePointer: Self = Self(1);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaMemcpyOperandTypeArray: Self = Self(2);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaMemcpyOperandTypeMax: Self = Self(2147483647);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaMemcpyFlags(pub u32);
 
 impl cudaMemcpyFlags {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaMemcpyFlagDefault: Self = Self(0);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaMemcpyFlagPreferOverlapWithCompute: Self = Self(1);
 }
 
@@ -1795,21 +1805,21 @@ impl cudaMemcpyKind {
     pub const cudaMemcpyDefault: Self = Self(4);
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaMemcpySrcAccessOrder(pub u32);
 
 impl cudaMemcpySrcAccessOrder {
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaMemcpySrcAccessOrderInvalid: Self = Self(0);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaMemcpySrcAccessOrderStream: Self = Self(1);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaMemcpySrcAccessOrderDuringApiCall: Self = Self(2);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaMemcpySrcAccessOrderAny: Self = Self(3);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const cudaMemcpySrcAccessOrderMax: Self = Self(2147483647);
 }
 
@@ -1999,21 +2009,21 @@ impl cudaSharedMemConfig {
     pub const cudaSharedMemBankSizeEightByte: Self = Self(2);
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct cudaSharedMemoryMode(pub u32);
 
 impl cudaSharedMemoryMode {
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaSharedMemoryModeDefault: Self = Self(0);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaSharedMemoryModeRequirePortable: Self = Self(1);
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub const cudaSharedMemoryModeAllowNonPortable: Self = Self(2);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaSharedMemoryModeAllowOversizedSharedMemory: Self = Self(3);
-    /// In 13.5.
+    /// In 13.4 to 13.5.
     pub const cudaSharedMemoryModePreferOversizedSharedMemory: Self = Self(4);
 }
 

@@ -98,14 +98,14 @@ pub unsafe fn cudaChooseDevice(device: *mut c_int, prop: *const cudaDeviceProp) 
     library::call_2_cudaError_t(9, device, prop)
 }
 
-/// In 12.0, 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaChooseDevice)
+/// In 12.0, 12.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaChooseDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaChooseDevice_r12_0(device: *mut c_int, prop: *const cudaDeviceProp_r12_0) -> Result<()> {
     library::call_2_cudaError_t(10, device, prop)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaChooseDevice)
+/// In 12.3 to 12.6. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaChooseDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaChooseDevice_r12_4(device: *mut c_int, prop: *const cudaDeviceProp_r12_4) -> Result<()> {
@@ -119,13 +119,20 @@ pub unsafe fn cudaChooseDevice_r11_8(device: *mut c_int, prop: *const cudaDevice
     library::call_2_cudaError_t(12, device, prop)
 }
 
+/// In 12.1 to 12.2. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaChooseDevice)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaChooseDevice_r12_1(device: *mut c_int, prop: *const cudaDeviceProp_r12_1) -> Result<()> {
+    library::call_2_cudaError_t(13, device, prop)
+}
+
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateChannelDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaCreateChannelDesc(
     x: c_int, y: c_int, z: c_int, w: c_int, f: cudaChannelFormatKind,
 ) -> Result<cudaChannelFormatDesc> {
-    library::call_5(13, x, y, z, w, f)
+    library::call_5(14, x, y, z, w, f)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateSurfaceObject)
@@ -134,7 +141,7 @@ pub unsafe fn cudaCreateChannelDesc(
 pub unsafe fn cudaCreateSurfaceObject(
     pSurfObject: *mut cudaSurfaceObject_t, pResDesc: *const cudaResourceDesc,
 ) -> Result<()> {
-    library::call_2_cudaError_t(14, pSurfObject, pResDesc)
+    library::call_2_cudaError_t(15, pSurfObject, pResDesc)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateSurfaceObject)
@@ -143,7 +150,7 @@ pub unsafe fn cudaCreateSurfaceObject(
 pub unsafe fn cudaCreateSurfaceObject_r11_8(
     pSurfObject: *mut cudaSurfaceObject_t, pResDesc: *const cudaResourceDesc_r11_8,
 ) -> Result<()> {
-    library::call_2_cudaError_t(15, pSurfObject, pResDesc)
+    library::call_2_cudaError_t(16, pSurfObject, pResDesc)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateTextureObject)
@@ -153,7 +160,7 @@ pub unsafe fn cudaCreateTextureObject(
     pTexObject: *mut cudaTextureObject_t, pResDesc: *const cudaResourceDesc,
     pTexDesc: *const cudaTextureDesc, pResViewDesc: *const cudaResourceViewDesc,
 ) -> Result<()> {
-    library::call_4_cudaError_t(16, pTexObject, pResDesc, pTexDesc, pResViewDesc)
+    library::call_4_cudaError_t(17, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
 /// In 12.0 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateTextureObject)
@@ -163,7 +170,7 @@ pub unsafe fn cudaCreateTextureObject_r12_0(
     pTexObject: *mut cudaTextureObject_t, pResDesc: *const cudaResourceDesc_r11_8,
     pTexDesc: *const cudaTextureDesc, pResViewDesc: *const cudaResourceViewDesc_r11_8,
 ) -> Result<()> {
-    library::call_4_cudaError_t(17, pTexObject, pResDesc, pTexDesc, pResViewDesc)
+    library::call_4_cudaError_t(18, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateTextureObject)
@@ -173,7 +180,7 @@ pub unsafe fn cudaCreateTextureObject_r11_8(
     pTexObject: *mut cudaTextureObject_t, pResDesc: *const cudaResourceDesc_r11_8,
     pTexDesc: *const cudaTextureDesc_r11_8, pResViewDesc: *const cudaResourceViewDesc_r11_8,
 ) -> Result<()> {
-    library::call_4_cudaError_t(18, pTexObject, pResDesc, pTexDesc, pResViewDesc)
+    library::call_4_cudaError_t(19, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateTextureObject_v2)
@@ -183,92 +190,121 @@ pub unsafe fn cudaCreateTextureObject_v2(
     pTexObject: *mut cudaTextureObject_t, pResDesc: *const cudaResourceDesc_r11_8,
     pTexDesc: *const cudaTextureDesc_v2, pResViewDesc: *const cudaResourceViewDesc_r11_8,
 ) -> Result<()> {
-    library::call_4_cudaError_t(19, pTexObject, pResDesc, pTexDesc, pResViewDesc)
+    library::call_4_cudaError_t(20, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCtxResetPersistingL2Cache)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaCtxResetPersistingL2Cache() -> Result<()> {
-    library::call_0_cudaError_t(20)
+    library::call_0_cudaError_t(21)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDestroyExternalMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDestroyExternalMemory(extMem: cudaExternalMemory_t) -> Result<()> {
-    library::call_1_cudaError_t(21, extMem)
+    library::call_1_cudaError_t(22, extMem)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDestroyExternalSemaphore)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDestroyExternalSemaphore(extSem: cudaExternalSemaphore_t) -> Result<()> {
-    library::call_1_cudaError_t(22, extSem)
+    library::call_1_cudaError_t(23, extSem)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDestroySurfaceObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDestroySurfaceObject(surfObject: cudaSurfaceObject_t) -> Result<()> {
-    library::call_1_cudaError_t(23, surfObject)
+    library::call_1_cudaError_t(24, surfObject)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDestroyTextureObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDestroyTextureObject(texObject: cudaTextureObject_t) -> Result<()> {
-    library::call_1_cudaError_t(24, texObject)
+    library::call_1_cudaError_t(25, texObject)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevResourceGenerateDesc)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevResourceGenerateDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDevResourceGenerateDesc(
     phDesc: *mut cudaDevResourceDesc_t, resources: *mut cudaDevResource, nbResources: c_uint,
 ) -> Result<()> {
-    library::call_3_cudaError_t(25, phDesc, resources, nbResources)
+    library::call_3_cudaError_t(26, phDesc, resources, nbResources)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevSmResourceSplit)
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevResourceGenerateDesc)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaDevResourceGenerateDesc_r13_1(
+    phDesc: *mut cudaDevResourceDesc_t, resources: *mut cudaDevResource_r13_1, nbResources: c_uint,
+) -> Result<()> {
+    library::call_3_cudaError_t(27, phDesc, resources, nbResources)
+}
+
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevSmResourceSplit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDevSmResourceSplit(
     result: *mut cudaDevResource, nbGroups: c_uint, input: *const cudaDevResource,
     remainder: *mut cudaDevResource, flags: c_uint, groupParams: *mut cudaDevSmResourceGroupParams,
 ) -> Result<()> {
-    library::call_6_cudaError_t(26, result, nbGroups, input, remainder, flags, groupParams)
+    library::call_6_cudaError_t(28, result, nbGroups, input, remainder, flags, groupParams)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevSmResourceSplitByCount)
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevSmResourceSplit)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaDevSmResourceSplit_r13_1(
+    result: *mut cudaDevResource_r13_1, nbGroups: c_uint, input: *const cudaDevResource_r13_1,
+    remainder: *mut cudaDevResource_r13_1, flags: c_uint, groupParams: *mut cudaDevSmResourceGroupParams_r13_1,
+) -> Result<()> {
+    library::call_6_cudaError_t(29, result, nbGroups, input, remainder, flags, groupParams)
+}
+
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevSmResourceSplitByCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDevSmResourceSplitByCount(
     result: *mut cudaDevResource, nbGroups: *mut c_uint, input: *const cudaDevResource,
     remaining: *mut cudaDevResource, flags: c_uint, minCount: c_uint,
 ) -> Result<()> {
-    library::call_6_cudaError_t(27, result, nbGroups, input, remaining, flags, minCount)
+    library::call_6_cudaError_t(30, result, nbGroups, input, remaining, flags, minCount)
+}
+
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevSmResourceSplitByCount)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaDevSmResourceSplitByCount_r13_1(
+    result: *mut cudaDevResource_r13_1, nbGroups: *mut c_uint, input: *const cudaDevResource_r13_1,
+    remaining: *mut cudaDevResource_r13_1, flags: c_uint, minCount: c_uint,
+) -> Result<()> {
+    library::call_6_cudaError_t(31, result, nbGroups, input, remaining, flags, minCount)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceCanAccessPeer)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceCanAccessPeer(canAccessPeer: *mut c_int, device: c_int, peerDevice: c_int) -> Result<()> {
-    library::call_3_cudaError_t(28, canAccessPeer, device, peerDevice)
+    library::call_3_cudaError_t(32, canAccessPeer, device, peerDevice)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceDisablePeerAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> Result<()> {
-    library::call_1_cudaError_t(29, peerDevice)
+    library::call_1_cudaError_t(33, peerDevice)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceEnablePeerAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceEnablePeerAccess(peerDevice: c_int, flags: c_uint) -> Result<()> {
-    library::call_2_cudaError_t(30, peerDevice, flags)
+    library::call_2_cudaError_t(34, peerDevice, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceFlushGPUDirectRDMAWrites)
@@ -277,51 +313,60 @@ pub unsafe fn cudaDeviceEnablePeerAccess(peerDevice: c_int, flags: c_uint) -> Re
 pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
     target: cudaFlushGPUDirectRDMAWritesTarget, scope: cudaFlushGPUDirectRDMAWritesScope,
 ) -> Result<()> {
-    library::call_2_cudaError_t(31, target, scope)
+    library::call_2_cudaError_t(35, target, scope)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetAttribute(value: *mut c_int, attr: cudaDeviceAttr, device: c_int) -> Result<()> {
-    library::call_3_cudaError_t(32, value, attr, device)
+    library::call_3_cudaError_t(36, value, attr, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetByPCIBusId)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetByPCIBusId(device: *mut c_int, pciBusId: *const c_char) -> Result<()> {
-    library::call_2_cudaError_t(33, device, pciBusId)
+    library::call_2_cudaError_t(37, device, pciBusId)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> Result<()> {
-    library::call_1_cudaError_t(34, pCacheConfig)
+    library::call_1_cudaError_t(38, pCacheConfig)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetDefaultMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetDefaultMemPool(memPool: *mut cudaMemPool_t, device: c_int) -> Result<()> {
-    library::call_2_cudaError_t(35, memPool, device)
+    library::call_2_cudaError_t(39, memPool, device)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetDevResource)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetDevResource(
     device: c_int, resource: *mut cudaDevResource, type_: cudaDevResourceType,
 ) -> Result<()> {
-    library::call_3_cudaError_t(36, device, resource, type_)
+    library::call_3_cudaError_t(40, device, resource, type_)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetExecutionCtx)
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetDevResource)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaDeviceGetDevResource_r13_1(
+    device: c_int, resource: *mut cudaDevResource_r13_1, type_: cudaDevResourceType,
+) -> Result<()> {
+    library::call_3_cudaError_t(41, device, resource, type_)
+}
+
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetExecutionCtx)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetExecutionCtx(ctx: *mut cudaExecutionContext_t, device: c_int) -> Result<()> {
-    library::call_2_cudaError_t(37, ctx, device)
+    library::call_2_cudaError_t(42, ctx, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetGraphMemAttribute)
@@ -330,7 +375,7 @@ pub unsafe fn cudaDeviceGetExecutionCtx(ctx: *mut cudaExecutionContext_t, device
 pub unsafe fn cudaDeviceGetGraphMemAttribute(
     device: c_int, attr: cudaGraphMemAttributeType, value: *mut c_void,
 ) -> Result<()> {
-    library::call_3_cudaError_t(38, device, attr, value)
+    library::call_3_cudaError_t(43, device, attr, value)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetHostAtomicCapabilities)
@@ -339,21 +384,21 @@ pub unsafe fn cudaDeviceGetGraphMemAttribute(
 pub unsafe fn cudaDeviceGetHostAtomicCapabilities(
     capabilities: *mut c_uint, operations: *const cudaAtomicOperation, count: c_uint, device: c_int,
 ) -> Result<()> {
-    library::call_4_cudaError_t(39, capabilities, operations, count, device)
+    library::call_4_cudaError_t(44, capabilities, operations, count, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetLimit(pValue: *mut usize, limit: cudaLimit) -> Result<()> {
-    library::call_2_cudaError_t(40, pValue, limit)
+    library::call_2_cudaError_t(45, pValue, limit)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetMemPool(memPool: *mut cudaMemPool_t, device: c_int) -> Result<()> {
-    library::call_2_cudaError_t(41, memPool, device)
+    library::call_2_cudaError_t(46, memPool, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetNvSciSyncAttributes)
@@ -362,7 +407,7 @@ pub unsafe fn cudaDeviceGetMemPool(memPool: *mut cudaMemPool_t, device: c_int) -
 pub unsafe fn cudaDeviceGetNvSciSyncAttributes(
     nvSciSyncAttrList: *mut c_void, device: c_int, flags: c_int,
 ) -> Result<()> {
-    library::call_3_cudaError_t(42, nvSciSyncAttrList, device, flags)
+    library::call_3_cudaError_t(47, nvSciSyncAttrList, device, flags)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetP2PAtomicCapabilities)
@@ -372,7 +417,7 @@ pub unsafe fn cudaDeviceGetP2PAtomicCapabilities(
     capabilities: *mut c_uint, operations: *const cudaAtomicOperation, count: c_uint,
     srcDevice: c_int, dstDevice: c_int,
 ) -> Result<()> {
-    library::call_5_cudaError_t(43, capabilities, operations, count, srcDevice, dstDevice)
+    library::call_5_cudaError_t(48, capabilities, operations, count, srcDevice, dstDevice)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetP2PAttribute)
@@ -381,28 +426,28 @@ pub unsafe fn cudaDeviceGetP2PAtomicCapabilities(
 pub unsafe fn cudaDeviceGetP2PAttribute(
     value: *mut c_int, attr: cudaDeviceP2PAttr, srcDevice: c_int, dstDevice: c_int,
 ) -> Result<()> {
-    library::call_4_cudaError_t(44, value, attr, srcDevice, dstDevice)
+    library::call_4_cudaError_t(49, value, attr, srcDevice, dstDevice)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetPCIBusId)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetPCIBusId(pciBusId: *mut c_char, len: c_int, device: c_int) -> Result<()> {
-    library::call_3_cudaError_t(45, pciBusId, len, device)
+    library::call_3_cudaError_t(50, pciBusId, len, device)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetSharedMemConfig(pConfig: *mut cudaSharedMemConfig) -> Result<()> {
-    library::call_1_cudaError_t(46, pConfig)
+    library::call_1_cudaError_t(51, pConfig)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetStreamPriorityRange)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetStreamPriorityRange(leastPriority: *mut c_int, greatestPriority: *mut c_int) -> Result<()> {
-    library::call_2_cudaError_t(47, leastPriority, greatestPriority)
+    library::call_2_cudaError_t(52, leastPriority, greatestPriority)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetTexture1DLinearMaxWidth)
@@ -411,14 +456,14 @@ pub unsafe fn cudaDeviceGetStreamPriorityRange(leastPriority: *mut c_int, greate
 pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
     maxWidthInElements: *mut usize, fmtDesc: *const cudaChannelFormatDesc, device: c_int,
 ) -> Result<()> {
-    library::call_3_cudaError_t(48, maxWidthInElements, fmtDesc, device)
+    library::call_3_cudaError_t(53, maxWidthInElements, fmtDesc, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGraphMemTrim)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGraphMemTrim(device: c_int) -> Result<()> {
-    library::call_1_cudaError_t(49, device)
+    library::call_1_cudaError_t(54, device)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceRegisterAsyncNotification)
@@ -427,21 +472,21 @@ pub unsafe fn cudaDeviceGraphMemTrim(device: c_int) -> Result<()> {
 pub unsafe fn cudaDeviceRegisterAsyncNotification(
     device: c_int, callbackFunc: cudaAsyncCallback, userData: *mut c_void, callback: *mut cudaAsyncCallbackHandle_t,
 ) -> Result<()> {
-    library::call_4_cudaError_t(50, device, callbackFunc, userData, callback)
+    library::call_4_cudaError_t(55, device, callbackFunc, userData, callback)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceReset)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceReset() -> Result<()> {
-    library::call_0_cudaError_t(51)
+    library::call_0_cudaError_t(56)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> Result<()> {
-    library::call_1_cudaError_t(52, cacheConfig)
+    library::call_1_cudaError_t(57, cacheConfig)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSetGraphMemAttribute)
@@ -450,172 +495,181 @@ pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> Result<()>
 pub unsafe fn cudaDeviceSetGraphMemAttribute(
     device: c_int, attr: cudaGraphMemAttributeType, value: *mut c_void,
 ) -> Result<()> {
-    library::call_3_cudaError_t(53, device, attr, value)
+    library::call_3_cudaError_t(58, device, attr, value)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> Result<()> {
-    library::call_2_cudaError_t(54, limit, value)
+    library::call_2_cudaError_t(59, limit, value)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetMemPool(device: c_int, memPool: cudaMemPool_t) -> Result<()> {
-    library::call_2_cudaError_t(55, device, memPool)
+    library::call_2_cudaError_t(60, device, memPool)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> Result<()> {
-    library::call_1_cudaError_t(56, config)
+    library::call_1_cudaError_t(61, config)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSynchronize() -> Result<()> {
-    library::call_0_cudaError_t(57)
+    library::call_0_cudaError_t(62)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceUnregisterAsyncNotification)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceUnregisterAsyncNotification(device: c_int, callback: cudaAsyncCallbackHandle_t) -> Result<()> {
-    library::call_2_cudaError_t(58, device, callback)
+    library::call_2_cudaError_t(63, device, callback)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDriverGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> Result<()> {
-    library::call_1_cudaError_t(59, driverVersion)
+    library::call_1_cudaError_t(64, driverVersion)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventCreate(event: *mut cudaEvent_t) -> Result<()> {
-    library::call_1_cudaError_t(60, event)
+    library::call_1_cudaError_t(65, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventCreateWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventCreateWithFlags(event: *mut cudaEvent_t, flags: c_uint) -> Result<()> {
-    library::call_2_cudaError_t(61, event, flags)
+    library::call_2_cudaError_t(66, event, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventDestroy(event: cudaEvent_t) -> Result<()> {
-    library::call_1_cudaError_t(62, event)
+    library::call_1_cudaError_t(67, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventElapsedTime)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventElapsedTime(ms: *mut f32, start: cudaEvent_t, end: cudaEvent_t) -> Result<()> {
-    library::call_3_cudaError_t(63, ms, start, end)
+    library::call_3_cudaError_t(68, ms, start, end)
 }
 
-/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventElapsedTime_v2)
+/// In 12.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventElapsedTime_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventElapsedTime_v2(ms: *mut f32, start: cudaEvent_t, end: cudaEvent_t) -> Result<()> {
-    library::call_3_cudaError_t(64, ms, start, end)
+    library::call_3_cudaError_t(69, ms, start, end)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> Result<()> {
-    library::call_1_cudaError_t(65, event)
+    library::call_1_cudaError_t(70, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventRecord)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventRecord(event: cudaEvent_t, stream: cudaStream_t) -> Result<()> {
-    library::call_2_cudaError_t(66, event, stream)
+    library::call_2_cudaError_t(71, event, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventRecordWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventRecordWithFlags(event: cudaEvent_t, stream: cudaStream_t, flags: c_uint) -> Result<()> {
-    library::call_3_cudaError_t(67, event, stream, flags)
+    library::call_3_cudaError_t(72, event, stream, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> Result<()> {
-    library::call_1_cudaError_t(68, event)
+    library::call_1_cudaError_t(73, event)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxDestroy)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxDestroy(ctx: cudaExecutionContext_t) -> Result<()> {
-    library::call_1_cudaError_t(69, ctx)
+    library::call_1_cudaError_t(74, ctx)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxGetDevResource)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxGetDevResource(
     ctx: cudaExecutionContext_t, resource: *mut cudaDevResource, type_: cudaDevResourceType,
 ) -> Result<()> {
-    library::call_3_cudaError_t(70, ctx, resource, type_)
+    library::call_3_cudaError_t(75, ctx, resource, type_)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxGetDevice)
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxGetDevResource)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaExecutionCtxGetDevResource_r13_1(
+    ctx: cudaExecutionContext_t, resource: *mut cudaDevResource_r13_1, type_: cudaDevResourceType,
+) -> Result<()> {
+    library::call_3_cudaError_t(76, ctx, resource, type_)
+}
+
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxGetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxGetDevice(device: *mut c_int, ctx: cudaExecutionContext_t) -> Result<()> {
-    library::call_2_cudaError_t(71, device, ctx)
+    library::call_2_cudaError_t(77, device, ctx)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxGetId)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxGetId(ctx: cudaExecutionContext_t, ctxId: *mut c_ulonglong) -> Result<()> {
-    library::call_2_cudaError_t(72, ctx, ctxId)
+    library::call_2_cudaError_t(78, ctx, ctxId)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxRecordEvent)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxRecordEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxRecordEvent(ctx: cudaExecutionContext_t, event: cudaEvent_t) -> Result<()> {
-    library::call_2_cudaError_t(73, ctx, event)
+    library::call_2_cudaError_t(79, ctx, event)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxStreamCreate)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxStreamCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxStreamCreate(
     phStream: *mut cudaStream_t, ctx: cudaExecutionContext_t, flags: c_uint, priority: c_int,
 ) -> Result<()> {
-    library::call_4_cudaError_t(74, phStream, ctx, flags, priority)
+    library::call_4_cudaError_t(80, phStream, ctx, flags, priority)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxSynchronize)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxSynchronize(ctx: cudaExecutionContext_t) -> Result<()> {
-    library::call_1_cudaError_t(75, ctx)
+    library::call_1_cudaError_t(81, ctx)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxWaitEvent)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxWaitEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxWaitEvent(ctx: cudaExecutionContext_t, event: cudaEvent_t) -> Result<()> {
-    library::call_2_cudaError_t(76, ctx, event)
+    library::call_2_cudaError_t(82, ctx, event)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExternalMemoryGetMappedBuffer)
@@ -624,7 +678,7 @@ pub unsafe fn cudaExecutionCtxWaitEvent(ctx: cudaExecutionContext_t, event: cuda
 pub unsafe fn cudaExternalMemoryGetMappedBuffer(
     devPtr: *mut *mut c_void, extMem: cudaExternalMemory_t, bufferDesc: *const cudaExternalMemoryBufferDesc,
 ) -> Result<()> {
-    library::call_3_cudaError_t(77, devPtr, extMem, bufferDesc)
+    library::call_3_cudaError_t(83, devPtr, extMem, bufferDesc)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExternalMemoryGetMappedBuffer)
@@ -633,7 +687,7 @@ pub unsafe fn cudaExternalMemoryGetMappedBuffer(
 pub unsafe fn cudaExternalMemoryGetMappedBuffer_r11_8(
     devPtr: *mut *mut c_void, extMem: cudaExternalMemory_t, bufferDesc: *const cudaExternalMemoryBufferDesc_r11_8,
 ) -> Result<()> {
-    library::call_3_cudaError_t(78, devPtr, extMem, bufferDesc)
+    library::call_3_cudaError_t(84, devPtr, extMem, bufferDesc)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExternalMemoryGetMappedMipmappedArray)
@@ -643,7 +697,7 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
     mipmap: *mut cudaMipmappedArray_t, extMem: cudaExternalMemory_t,
     mipmapDesc: *const cudaExternalMemoryMipmappedArrayDesc,
 ) -> Result<()> {
-    library::call_3_cudaError_t(79, mipmap, extMem, mipmapDesc)
+    library::call_3_cudaError_t(85, mipmap, extMem, mipmapDesc)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExternalMemoryGetMappedMipmappedArray)
@@ -653,77 +707,84 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray_r11_8(
     mipmap: *mut cudaMipmappedArray_t, extMem: cudaExternalMemory_t,
     mipmapDesc: *const cudaExternalMemoryMipmappedArrayDesc_r11_8,
 ) -> Result<()> {
-    library::call_3_cudaError_t(80, mipmap, extMem, mipmapDesc)
+    library::call_3_cudaError_t(86, mipmap, extMem, mipmapDesc)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFree)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFree(devPtr: *mut c_void) -> Result<()> {
-    library::call_1_cudaError_t(81, devPtr)
+    library::call_1_cudaError_t(87, devPtr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFreeArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFreeArray(array: cudaArray_t) -> Result<()> {
-    library::call_1_cudaError_t(82, array)
+    library::call_1_cudaError_t(88, array)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFreeAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFreeAsync(devPtr: *mut c_void, hStream: cudaStream_t) -> Result<()> {
-    library::call_2_cudaError_t(83, devPtr, hStream)
+    library::call_2_cudaError_t(89, devPtr, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFreeHost)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> Result<()> {
-    library::call_1_cudaError_t(84, ptr)
+    library::call_1_cudaError_t(90, ptr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFreeMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFreeMipmappedArray(mipmappedArray: cudaMipmappedArray_t) -> Result<()> {
-    library::call_1_cudaError_t(85, mipmappedArray)
+    library::call_1_cudaError_t(91, mipmappedArray)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetAttributes)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFuncGetAttributes(attr: *mut cudaFuncAttributes, func: *const c_void) -> Result<()> {
-    library::call_2_cudaError_t(86, attr, func)
+    library::call_2_cudaError_t(92, attr, func)
 }
 
-/// In 12.0 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetAttributes)
+/// In 12.0 to 13.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFuncGetAttributes_r12_0(attr: *mut cudaFuncAttributes_r12_0, func: *const c_void) -> Result<()> {
-    library::call_2_cudaError_t(87, attr, func)
+    library::call_2_cudaError_t(93, attr, func)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFuncGetAttributes_r11_8(attr: *mut cudaFuncAttributes_r11_8, func: *const c_void) -> Result<()> {
-    library::call_2_cudaError_t(88, attr, func)
+    library::call_2_cudaError_t(94, attr, func)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetName)
+/// In 13.2. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetAttributes)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaFuncGetAttributes_r13_2(attr: *mut cudaFuncAttributes_r13_2, func: *const c_void) -> Result<()> {
+    library::call_2_cudaError_t(95, attr, func)
+}
+
+/// In 12.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetName)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFuncGetName(name: *mut *const c_char, func: *const c_void) -> Result<()> {
-    library::call_2_cudaError_t(89, name, func)
+    library::call_2_cudaError_t(96, name, func)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetParamCount)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetParamCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFuncGetParamCount(func: *const c_void, paramCount: *mut usize) -> Result<()> {
-    library::call_2_cudaError_t(90, func, paramCount)
+    library::call_2_cudaError_t(97, func, paramCount)
 }
 
 /// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetParamInfo)
@@ -732,84 +793,91 @@ pub unsafe fn cudaFuncGetParamCount(func: *const c_void, paramCount: *mut usize)
 pub unsafe fn cudaFuncGetParamInfo(
     func: *const c_void, paramIndex: usize, paramOffset: *mut usize, paramSize: *mut usize,
 ) -> Result<()> {
-    library::call_4_cudaError_t(91, func, paramIndex, paramOffset, paramSize)
+    library::call_4_cudaError_t(98, func, paramIndex, paramOffset, paramSize)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFuncSetAttribute(func: *const c_void, attr: cudaFuncAttribute, value: c_int) -> Result<()> {
-    library::call_3_cudaError_t(92, func, attr, value)
+    library::call_3_cudaError_t(99, func, attr, value)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncSetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFuncSetCacheConfig(func: *const c_void, cacheConfig: cudaFuncCache) -> Result<()> {
-    library::call_2_cudaError_t(93, func, cacheConfig)
+    library::call_2_cudaError_t(100, func, cacheConfig)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncSetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFuncSetSharedMemConfig(func: *const c_void, config: cudaSharedMemConfig) -> Result<()> {
-    library::call_2_cudaError_t(94, func, config)
+    library::call_2_cudaError_t(101, func, config)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetChannelDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetChannelDesc(desc: *mut cudaChannelFormatDesc, array: cudaArray_const_t) -> Result<()> {
-    library::call_2_cudaError_t(95, desc, array)
+    library::call_2_cudaError_t(102, desc, array)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDevice(device: *mut c_int) -> Result<()> {
-    library::call_1_cudaError_t(96, device)
+    library::call_1_cudaError_t(103, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDeviceCount(count: *mut c_int) -> Result<()> {
-    library::call_1_cudaError_t(97, count)
+    library::call_1_cudaError_t(104, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> Result<()> {
-    library::call_1_cudaError_t(98, flags)
+    library::call_1_cudaError_t(105, flags)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceProperties)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDeviceProperties(prop: *mut cudaDeviceProp, device: c_int) -> Result<()> {
-    library::call_2_cudaError_t(99, prop, device)
+    library::call_2_cudaError_t(106, prop, device)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceProperties)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDeviceProperties_r11_8(prop: *mut cudaDeviceProp_r11_8, device: c_int) -> Result<()> {
-    library::call_2_cudaError_t(100, prop, device)
+    library::call_2_cudaError_t(107, prop, device)
 }
 
-/// In 12.0, 12.9. C source calls it `cudaGetDeviceProperties`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceProperties)
+/// In 12.0, 12.8 to 12.9. C source calls it `cudaGetDeviceProperties`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceProperties)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDeviceProperties_v2(prop: *mut cudaDeviceProp_r12_0, device: c_int) -> Result<()> {
-    library::call_2_cudaError_t(101, prop, device)
+    library::call_2_cudaError_t(108, prop, device)
 }
 
-/// In 12.4. C source calls it `cudaGetDeviceProperties`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceProperties)
+/// In 12.3 to 12.6. C source calls it `cudaGetDeviceProperties`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceProperties)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDeviceProperties_v2_r12_4(prop: *mut cudaDeviceProp_r12_4, device: c_int) -> Result<()> {
-    library::call_2_cudaError_t(102, prop, device)
+    library::call_2_cudaError_t(109, prop, device)
+}
+
+/// In 12.1 to 12.2. C source calls it `cudaGetDeviceProperties`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceProperties)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGetDeviceProperties_v2_r12_1(prop: *mut cudaDeviceProp_r12_1, device: c_int) -> Result<()> {
+    library::call_2_cudaError_t(110, prop, device)
 }
 
 /// In 12.0 to 13.5. **Deprecated** in 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDriverEntryPoint)
@@ -819,7 +887,7 @@ pub unsafe fn cudaGetDriverEntryPoint(
     symbol: *const c_char, funcPtr: *mut *mut c_void,
     flags: c_ulonglong, driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> Result<()> {
-    library::call_4_cudaError_t(103, symbol, funcPtr, flags, driverStatus)
+    library::call_4_cudaError_t(111, symbol, funcPtr, flags, driverStatus)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDriverEntryPoint)
@@ -828,59 +896,59 @@ pub unsafe fn cudaGetDriverEntryPoint(
 pub unsafe fn cudaGetDriverEntryPoint_r11_8(
     symbol: *const c_char, funcPtr: *mut *mut c_void, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_3_cudaError_t(104, symbol, funcPtr, flags)
+    library::call_3_cudaError_t(112, symbol, funcPtr, flags)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDriverEntryPointByVersion)
+/// In 12.5 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDriverEntryPointByVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDriverEntryPointByVersion(
     symbol: *const c_char, funcPtr: *mut *mut c_void, cudaVersion: c_uint,
     flags: c_ulonglong, driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> Result<()> {
-    library::call_5_cudaError_t(105, symbol, funcPtr, cudaVersion, flags, driverStatus)
+    library::call_5_cudaError_t(113, symbol, funcPtr, cudaVersion, flags, driverStatus)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetErrorName)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetErrorName(error: cudaError_t) -> Result<*const c_char> {
-    library::call_1(106, error)
+    library::call_1(114, error)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetErrorString(error: cudaError_t) -> Result<*const c_char> {
-    library::call_1(107, error)
+    library::call_1(115, error)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetExportTable)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetExportTable(ppExportTable: *mut *const c_void, pExportTableId: *const cudaUUID_t) -> Result<()> {
-    library::call_2_cudaError_t(108, ppExportTable, pExportTableId)
+    library::call_2_cudaError_t(116, ppExportTable, pExportTableId)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetFuncBySymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetFuncBySymbol(functionPtr: *mut cudaFunction_t, symbolPtr: *const c_void) -> Result<()> {
-    library::call_2_cudaError_t(109, functionPtr, symbolPtr)
+    library::call_2_cudaError_t(117, functionPtr, symbolPtr)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetKernel)
+/// In 12.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetKernel(kernelPtr: *mut cudaKernel_t, entryFuncAddr: *const c_void) -> Result<()> {
-    library::call_2_cudaError_t(110, kernelPtr, entryFuncAddr)
+    library::call_2_cudaError_t(118, kernelPtr, entryFuncAddr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetLastError() -> Result<()> {
-    library::call_0_cudaError_t(111)
+    library::call_0_cudaError_t(119)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetMipmappedArrayLevel)
@@ -889,7 +957,7 @@ pub unsafe fn cudaGetLastError() -> Result<()> {
 pub unsafe fn cudaGetMipmappedArrayLevel(
     levelArray: *mut cudaArray_t, mipmappedArray: cudaMipmappedArray_const_t, level: c_uint,
 ) -> Result<()> {
-    library::call_3_cudaError_t(112, levelArray, mipmappedArray, level)
+    library::call_3_cudaError_t(120, levelArray, mipmappedArray, level)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetSurfaceObjectResourceDesc)
@@ -898,7 +966,7 @@ pub unsafe fn cudaGetMipmappedArrayLevel(
 pub unsafe fn cudaGetSurfaceObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc, surfObject: cudaSurfaceObject_t,
 ) -> Result<()> {
-    library::call_2_cudaError_t(113, pResDesc, surfObject)
+    library::call_2_cudaError_t(121, pResDesc, surfObject)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetSurfaceObjectResourceDesc)
@@ -907,35 +975,35 @@ pub unsafe fn cudaGetSurfaceObjectResourceDesc(
 pub unsafe fn cudaGetSurfaceObjectResourceDesc_r11_8(
     pResDesc: *mut cudaResourceDesc_r11_8, surfObject: cudaSurfaceObject_t,
 ) -> Result<()> {
-    library::call_2_cudaError_t(114, pResDesc, surfObject)
+    library::call_2_cudaError_t(122, pResDesc, surfObject)
 }
 
 /// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetSurfaceReference)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetSurfaceReference(surfref: *mut *const surfaceReference, symbol: *const c_void) -> Result<()> {
-    library::call_2_cudaError_t(115, surfref, symbol)
+    library::call_2_cudaError_t(123, surfref, symbol)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetSymbolAddress)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetSymbolAddress(devPtr: *mut *mut c_void, symbol: *const c_void) -> Result<()> {
-    library::call_2_cudaError_t(116, devPtr, symbol)
+    library::call_2_cudaError_t(124, devPtr, symbol)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetSymbolSize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> Result<()> {
-    library::call_2_cudaError_t(117, size, symbol)
+    library::call_2_cudaError_t(125, size, symbol)
 }
 
 /// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureAlignmentOffset)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetTextureAlignmentOffset(offset: *mut usize, texref: *const textureReference) -> Result<()> {
-    library::call_2_cudaError_t(118, offset, texref)
+    library::call_2_cudaError_t(126, offset, texref)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectResourceDesc)
@@ -944,7 +1012,7 @@ pub unsafe fn cudaGetTextureAlignmentOffset(offset: *mut usize, texref: *const t
 pub unsafe fn cudaGetTextureObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    library::call_2_cudaError_t(119, pResDesc, texObject)
+    library::call_2_cudaError_t(127, pResDesc, texObject)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectResourceDesc)
@@ -953,7 +1021,7 @@ pub unsafe fn cudaGetTextureObjectResourceDesc(
 pub unsafe fn cudaGetTextureObjectResourceDesc_r11_8(
     pResDesc: *mut cudaResourceDesc_r11_8, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    library::call_2_cudaError_t(120, pResDesc, texObject)
+    library::call_2_cudaError_t(128, pResDesc, texObject)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectResourceViewDesc)
@@ -962,7 +1030,7 @@ pub unsafe fn cudaGetTextureObjectResourceDesc_r11_8(
 pub unsafe fn cudaGetTextureObjectResourceViewDesc(
     pResViewDesc: *mut cudaResourceViewDesc, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    library::call_2_cudaError_t(121, pResViewDesc, texObject)
+    library::call_2_cudaError_t(129, pResViewDesc, texObject)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectResourceViewDesc)
@@ -971,7 +1039,7 @@ pub unsafe fn cudaGetTextureObjectResourceViewDesc(
 pub unsafe fn cudaGetTextureObjectResourceViewDesc_r11_8(
     pResViewDesc: *mut cudaResourceViewDesc_r11_8, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    library::call_2_cudaError_t(122, pResViewDesc, texObject)
+    library::call_2_cudaError_t(130, pResViewDesc, texObject)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectTextureDesc)
@@ -980,7 +1048,7 @@ pub unsafe fn cudaGetTextureObjectResourceViewDesc_r11_8(
 pub unsafe fn cudaGetTextureObjectTextureDesc(
     pTexDesc: *mut cudaTextureDesc, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    library::call_2_cudaError_t(123, pTexDesc, texObject)
+    library::call_2_cudaError_t(131, pTexDesc, texObject)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectTextureDesc)
@@ -989,7 +1057,7 @@ pub unsafe fn cudaGetTextureObjectTextureDesc(
 pub unsafe fn cudaGetTextureObjectTextureDesc_r11_8(
     pTexDesc: *mut cudaTextureDesc_r11_8, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    library::call_2_cudaError_t(124, pTexDesc, texObject)
+    library::call_2_cudaError_t(132, pTexDesc, texObject)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectTextureDesc_v2)
@@ -998,14 +1066,14 @@ pub unsafe fn cudaGetTextureObjectTextureDesc_r11_8(
 pub unsafe fn cudaGetTextureObjectTextureDesc_v2(
     pTexDesc: *mut cudaTextureDesc_v2, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    library::call_2_cudaError_t(125, pTexDesc, texObject)
+    library::call_2_cudaError_t(133, pTexDesc, texObject)
 }
 
 /// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureReference)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetTextureReference(texref: *mut *const textureReference, symbol: *const c_void) -> Result<()> {
-    library::call_2_cudaError_t(126, texref, symbol)
+    library::call_2_cudaError_t(134, texref, symbol)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddChildGraphNode)
@@ -1015,7 +1083,7 @@ pub unsafe fn cudaGraphAddChildGraphNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, childGraph: cudaGraph_t,
 ) -> Result<()> {
-    library::call_5_cudaError_t(127, pGraphNode, graph, pDependencies, numDependencies, childGraph)
+    library::call_5_cudaError_t(135, pGraphNode, graph, pDependencies, numDependencies, childGraph)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddDependencies)
@@ -1025,7 +1093,7 @@ pub unsafe fn cudaGraphAddDependencies(
     graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t,
     edgeData: *const cudaGraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    library::call_5_cudaError_t(128, graph, from, to, edgeData, numDependencies)
+    library::call_5_cudaError_t(136, graph, from, to, edgeData, numDependencies)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddDependencies)
@@ -1034,17 +1102,17 @@ pub unsafe fn cudaGraphAddDependencies(
 pub unsafe fn cudaGraphAddDependencies_r11_8(
     graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t, numDependencies: usize,
 ) -> Result<()> {
-    library::call_4_cudaError_t(129, graph, from, to, numDependencies)
+    library::call_4_cudaError_t(137, graph, from, to, numDependencies)
 }
 
-/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddDependencies_v2)
+/// In 12.3 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddDependencies_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddDependencies_v2(
     graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t,
     edgeData: *const cudaGraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    library::call_5_cudaError_t(130, graph, from, to, edgeData, numDependencies)
+    library::call_5_cudaError_t(138, graph, from, to, edgeData, numDependencies)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddEmptyNode)
@@ -1053,7 +1121,7 @@ pub unsafe fn cudaGraphAddDependencies_v2(
 pub unsafe fn cudaGraphAddEmptyNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t, numDependencies: usize,
 ) -> Result<()> {
-    library::call_4_cudaError_t(131, pGraphNode, graph, pDependencies, numDependencies)
+    library::call_4_cudaError_t(139, pGraphNode, graph, pDependencies, numDependencies)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddEventRecordNode)
@@ -1063,7 +1131,7 @@ pub unsafe fn cudaGraphAddEventRecordNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, event: cudaEvent_t,
 ) -> Result<()> {
-    library::call_5_cudaError_t(132, pGraphNode, graph, pDependencies, numDependencies, event)
+    library::call_5_cudaError_t(140, pGraphNode, graph, pDependencies, numDependencies, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddEventWaitNode)
@@ -1073,7 +1141,7 @@ pub unsafe fn cudaGraphAddEventWaitNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, event: cudaEvent_t,
 ) -> Result<()> {
-    library::call_5_cudaError_t(133, pGraphNode, graph, pDependencies, numDependencies, event)
+    library::call_5_cudaError_t(141, pGraphNode, graph, pDependencies, numDependencies, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddExternalSemaphoresSignalNode)
@@ -1083,7 +1151,7 @@ pub unsafe fn cudaGraphAddExternalSemaphoresSignalNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    library::call_5_cudaError_t(134, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
+    library::call_5_cudaError_t(142, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddExternalSemaphoresWaitNode)
@@ -1093,7 +1161,7 @@ pub unsafe fn cudaGraphAddExternalSemaphoresWaitNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    library::call_5_cudaError_t(135, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
+    library::call_5_cudaError_t(143, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddHostNode)
@@ -1103,7 +1171,7 @@ pub unsafe fn cudaGraphAddHostNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, pNodeParams: *const cudaHostNodeParams,
 ) -> Result<()> {
-    library::call_5_cudaError_t(136, pGraphNode, graph, pDependencies, numDependencies, pNodeParams)
+    library::call_5_cudaError_t(144, pGraphNode, graph, pDependencies, numDependencies, pNodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddKernelNode)
@@ -1113,7 +1181,7 @@ pub unsafe fn cudaGraphAddKernelNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, pNodeParams: *const cudaKernelNodeParams,
 ) -> Result<()> {
-    library::call_5_cudaError_t(137, pGraphNode, graph, pDependencies, numDependencies, pNodeParams)
+    library::call_5_cudaError_t(145, pGraphNode, graph, pDependencies, numDependencies, pNodeParams)
 }
 
 /// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemAllocNode)
@@ -1123,37 +1191,37 @@ pub unsafe fn cudaGraphAddMemAllocNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, nodeParams: *mut cudaMemAllocNodeParams,
 ) -> Result<()> {
-    library::call_5_cudaError_t(138, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
+    library::call_5_cudaError_t(146, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemAllocNode)
+/// In 12.6 to 13.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemAllocNode_r12_9(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, nodeParams: *mut cudaMemAllocNodeParams_r12_9,
 ) -> Result<()> {
-    library::call_5_cudaError_t(139, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
+    library::call_5_cudaError_t(147, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemAllocNode)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemAllocNode_r12_4(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, nodeParams: *mut cudaMemAllocNodeParams_r12_4,
 ) -> Result<()> {
-    library::call_5_cudaError_t(140, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
+    library::call_5_cudaError_t(148, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemAllocNode)
+/// In 11.8 to 12.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemAllocNode_r11_8(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, nodeParams: *mut cudaMemAllocNodeParams_r11_8,
 ) -> Result<()> {
-    library::call_5_cudaError_t(141, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
+    library::call_5_cudaError_t(149, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemFreeNode)
@@ -1163,7 +1231,7 @@ pub unsafe fn cudaGraphAddMemFreeNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, dptr: *mut c_void,
 ) -> Result<()> {
-    library::call_5_cudaError_t(142, pGraphNode, graph, pDependencies, numDependencies, dptr)
+    library::call_5_cudaError_t(150, pGraphNode, graph, pDependencies, numDependencies, dptr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemcpyNode)
@@ -1173,7 +1241,7 @@ pub unsafe fn cudaGraphAddMemcpyNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, pCopyParams: *const cudaMemcpy3DParms,
 ) -> Result<()> {
-    library::call_5_cudaError_t(143, pGraphNode, graph, pDependencies, numDependencies, pCopyParams)
+    library::call_5_cudaError_t(151, pGraphNode, graph, pDependencies, numDependencies, pCopyParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemcpyNode1D)
@@ -1183,7 +1251,7 @@ pub unsafe fn cudaGraphAddMemcpyNode1D(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t, numDependencies: usize,
     dst: *mut c_void, src: *const c_void, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_8_cudaError_t(144, pGraphNode, graph, pDependencies, numDependencies, dst, src, count, kind)
+    library::call_8_cudaError_t(152, pGraphNode, graph, pDependencies, numDependencies, dst, src, count, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemcpyNodeFromSymbol)
@@ -1194,7 +1262,7 @@ pub unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
     numDependencies: usize, dst: *mut c_void, symbol: *const c_void,
     count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_9_cudaError_t(145, pGraphNode, graph, pDependencies, numDependencies, dst, symbol, count, offset, kind)
+    library::call_9_cudaError_t(153, pGraphNode, graph, pDependencies, numDependencies, dst, symbol, count, offset, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemcpyNodeToSymbol)
@@ -1205,7 +1273,7 @@ pub unsafe fn cudaGraphAddMemcpyNodeToSymbol(
     numDependencies: usize, symbol: *const c_void, src: *const c_void,
     count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_9_cudaError_t(146, pGraphNode, graph, pDependencies, numDependencies, symbol, src, count, offset, kind)
+    library::call_9_cudaError_t(154, pGraphNode, graph, pDependencies, numDependencies, symbol, src, count, offset, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemsetNode)
@@ -1215,7 +1283,7 @@ pub unsafe fn cudaGraphAddMemsetNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, pMemsetParams: *const cudaMemsetParams,
 ) -> Result<()> {
-    library::call_5_cudaError_t(147, pGraphNode, graph, pDependencies, numDependencies, pMemsetParams)
+    library::call_5_cudaError_t(155, pGraphNode, graph, pDependencies, numDependencies, pMemsetParams)
 }
 
 /// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
@@ -1225,7 +1293,7 @@ pub unsafe fn cudaGraphAddNode(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams,
 ) -> Result<()> {
-    library::call_6_cudaError_t(148, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
+    library::call_6_cudaError_t(156, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
 }
 
 /// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
@@ -1235,7 +1303,7 @@ pub unsafe fn cudaGraphAddNode_r13_0(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
-    library::call_6_cudaError_t(149, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
+    library::call_6_cudaError_t(157, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
 }
 
 /// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
@@ -1245,17 +1313,57 @@ pub unsafe fn cudaGraphAddNode_r12_9(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
-    library::call_5_cudaError_t(150, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
+    library::call_5_cudaError_t(158, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddNode_r12_4(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
-    library::call_5_cudaError_t(151, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
+    library::call_5_cudaError_t(159, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
+}
+
+/// In 12.6 to 12.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphAddNode_r12_6(
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_6,
+) -> Result<()> {
+    library::call_5_cudaError_t(160, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
+}
+
+/// In 13.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphAddNode_r13_1(
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r13_1,
+) -> Result<()> {
+    library::call_6_cudaError_t(161, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
+}
+
+/// In 13.2 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphAddNode_r13_2(
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r13_2,
+) -> Result<()> {
+    library::call_6_cudaError_t(162, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
+}
+
+/// In 13.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphAddNode_r13_4(
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r13_4,
+) -> Result<()> {
+    library::call_6_cudaError_t(163, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
 }
 
 /// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode_v2)
@@ -1265,106 +1373,116 @@ pub unsafe fn cudaGraphAddNode_v2(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
-    library::call_6_cudaError_t(152, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
+    library::call_6_cudaError_t(164, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode_v2)
+/// In 12.3 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddNode_v2_r12_4(
     pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
     dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
-    library::call_6_cudaError_t(153, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
+    library::call_6_cudaError_t(165, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
+}
+
+/// In 12.6 to 12.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode_v2)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphAddNode_v2_r12_6(
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_6,
+) -> Result<()> {
+    library::call_6_cudaError_t(166, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphChildGraphNodeGetGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphChildGraphNodeGetGraph(node: cudaGraphNode_t, pGraph: *mut cudaGraph_t) -> Result<()> {
-    library::call_2_cudaError_t(154, node, pGraph)
+    library::call_2_cudaError_t(167, node, pGraph)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphClone)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphClone(pGraphClone: *mut cudaGraph_t, originalGraph: cudaGraph_t) -> Result<()> {
-    library::call_2_cudaError_t(155, pGraphClone, originalGraph)
+    library::call_2_cudaError_t(168, pGraphClone, originalGraph)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphConditionalHandleCreate)
+/// In 12.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphConditionalHandleCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphConditionalHandleCreate(
     pHandle_out: *mut cudaGraphConditionalHandle, graph: cudaGraph_t, defaultLaunchValue: c_uint, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(156, pHandle_out, graph, defaultLaunchValue, flags)
+    library::call_4_cudaError_t(169, pHandle_out, graph, defaultLaunchValue, flags)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphConditionalHandleCreate_v2)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphConditionalHandleCreate_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphConditionalHandleCreate_v2(
     pHandle_out: *mut cudaGraphConditionalHandle, graph: cudaGraph_t, ctx: cudaExecutionContext_t,
     defaultLaunchValue: c_uint, flags: c_uint,
 ) -> Result<()> {
-    library::call_5_cudaError_t(157, pHandle_out, graph, ctx, defaultLaunchValue, flags)
+    library::call_5_cudaError_t(170, pHandle_out, graph, ctx, defaultLaunchValue, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphCreate(pGraph: *mut cudaGraph_t, flags: c_uint) -> Result<()> {
-    library::call_2_cudaError_t(158, pGraph, flags)
+    library::call_2_cudaError_t(171, pGraph, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphDebugDotPrint)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphDebugDotPrint(graph: cudaGraph_t, path: *const c_char, flags: c_uint) -> Result<()> {
-    library::call_3_cudaError_t(159, graph, path, flags)
+    library::call_3_cudaError_t(172, graph, path, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphDestroy(graph: cudaGraph_t) -> Result<()> {
-    library::call_1_cudaError_t(160, graph)
+    library::call_1_cudaError_t(173, graph)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphDestroyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphDestroyNode(node: cudaGraphNode_t) -> Result<()> {
-    library::call_1_cudaError_t(161, node)
+    library::call_1_cudaError_t(174, node)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphEventRecordNodeGetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphEventRecordNodeGetEvent(node: cudaGraphNode_t, event_out: *mut cudaEvent_t) -> Result<()> {
-    library::call_2_cudaError_t(162, node, event_out)
+    library::call_2_cudaError_t(175, node, event_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphEventRecordNodeSetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphEventRecordNodeSetEvent(node: cudaGraphNode_t, event: cudaEvent_t) -> Result<()> {
-    library::call_2_cudaError_t(163, node, event)
+    library::call_2_cudaError_t(176, node, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphEventWaitNodeGetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphEventWaitNodeGetEvent(node: cudaGraphNode_t, event_out: *mut cudaEvent_t) -> Result<()> {
-    library::call_2_cudaError_t(164, node, event_out)
+    library::call_2_cudaError_t(177, node, event_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphEventWaitNodeSetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphEventWaitNodeSetEvent(node: cudaGraphNode_t, event: cudaEvent_t) -> Result<()> {
-    library::call_2_cudaError_t(165, node, event)
+    library::call_2_cudaError_t(178, node, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecChildGraphNodeSetParams)
@@ -1373,14 +1491,14 @@ pub unsafe fn cudaGraphEventWaitNodeSetEvent(node: cudaGraphNode_t, event: cudaE
 pub unsafe fn cudaGraphExecChildGraphNodeSetParams(
     hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, childGraph: cudaGraph_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(166, hGraphExec, node, childGraph)
+    library::call_3_cudaError_t(179, hGraphExec, node, childGraph)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> Result<()> {
-    library::call_1_cudaError_t(167, graphExec)
+    library::call_1_cudaError_t(180, graphExec)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecEventRecordNodeSetEvent)
@@ -1389,7 +1507,7 @@ pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> Result<()> {
 pub unsafe fn cudaGraphExecEventRecordNodeSetEvent(
     hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, event: cudaEvent_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(168, hGraphExec, hNode, event)
+    library::call_3_cudaError_t(181, hGraphExec, hNode, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecEventWaitNodeSetEvent)
@@ -1398,7 +1516,7 @@ pub unsafe fn cudaGraphExecEventRecordNodeSetEvent(
 pub unsafe fn cudaGraphExecEventWaitNodeSetEvent(
     hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, event: cudaEvent_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(169, hGraphExec, hNode, event)
+    library::call_3_cudaError_t(182, hGraphExec, hNode, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecExternalSemaphoresSignalNodeSetParams)
@@ -1407,7 +1525,7 @@ pub unsafe fn cudaGraphExecEventWaitNodeSetEvent(
 pub unsafe fn cudaGraphExecExternalSemaphoresSignalNodeSetParams(
     hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    library::call_3_cudaError_t(170, hGraphExec, hNode, nodeParams)
+    library::call_3_cudaError_t(183, hGraphExec, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecExternalSemaphoresWaitNodeSetParams)
@@ -1416,21 +1534,21 @@ pub unsafe fn cudaGraphExecExternalSemaphoresSignalNodeSetParams(
 pub unsafe fn cudaGraphExecExternalSemaphoresWaitNodeSetParams(
     hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    library::call_3_cudaError_t(171, hGraphExec, hNode, nodeParams)
+    library::call_3_cudaError_t(184, hGraphExec, hNode, nodeParams)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecGetFlags(graphExec: cudaGraphExec_t, flags: *mut c_ulonglong) -> Result<()> {
-    library::call_2_cudaError_t(172, graphExec, flags)
+    library::call_2_cudaError_t(185, graphExec, flags)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecGetId)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecGetId(hGraphExec: cudaGraphExec_t, graphID: *mut c_uint) -> Result<()> {
-    library::call_2_cudaError_t(173, hGraphExec, graphID)
+    library::call_2_cudaError_t(186, hGraphExec, graphID)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecHostNodeSetParams)
@@ -1439,7 +1557,7 @@ pub unsafe fn cudaGraphExecGetId(hGraphExec: cudaGraphExec_t, graphID: *mut c_ui
 pub unsafe fn cudaGraphExecHostNodeSetParams(
     hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, pNodeParams: *const cudaHostNodeParams,
 ) -> Result<()> {
-    library::call_3_cudaError_t(174, hGraphExec, node, pNodeParams)
+    library::call_3_cudaError_t(187, hGraphExec, node, pNodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecKernelNodeSetParams)
@@ -1448,7 +1566,7 @@ pub unsafe fn cudaGraphExecHostNodeSetParams(
 pub unsafe fn cudaGraphExecKernelNodeSetParams(
     hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, pNodeParams: *const cudaKernelNodeParams,
 ) -> Result<()> {
-    library::call_3_cudaError_t(175, hGraphExec, node, pNodeParams)
+    library::call_3_cudaError_t(188, hGraphExec, node, pNodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecMemcpyNodeSetParams)
@@ -1457,7 +1575,7 @@ pub unsafe fn cudaGraphExecKernelNodeSetParams(
 pub unsafe fn cudaGraphExecMemcpyNodeSetParams(
     hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, pNodeParams: *const cudaMemcpy3DParms,
 ) -> Result<()> {
-    library::call_3_cudaError_t(176, hGraphExec, node, pNodeParams)
+    library::call_3_cudaError_t(189, hGraphExec, node, pNodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecMemcpyNodeSetParams1D)
@@ -1467,7 +1585,7 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
     hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, dst: *mut c_void,
     src: *const c_void, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_6_cudaError_t(177, hGraphExec, node, dst, src, count, kind)
+    library::call_6_cudaError_t(190, hGraphExec, node, dst, src, count, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecMemcpyNodeSetParamsFromSymbol)
@@ -1477,7 +1595,7 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
     hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, dst: *mut c_void, symbol: *const c_void,
     count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_7_cudaError_t(178, hGraphExec, node, dst, symbol, count, offset, kind)
+    library::call_7_cudaError_t(191, hGraphExec, node, dst, symbol, count, offset, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecMemcpyNodeSetParamsToSymbol)
@@ -1487,7 +1605,7 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
     hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, symbol: *const c_void, src: *const c_void,
     count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_7_cudaError_t(179, hGraphExec, node, symbol, src, count, offset, kind)
+    library::call_7_cudaError_t(192, hGraphExec, node, symbol, src, count, offset, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecMemsetNodeSetParams)
@@ -1496,7 +1614,7 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
 pub unsafe fn cudaGraphExecMemsetNodeSetParams(
     hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, pNodeParams: *const cudaMemsetParams,
 ) -> Result<()> {
-    library::call_3_cudaError_t(180, hGraphExec, node, pNodeParams)
+    library::call_3_cudaError_t(193, hGraphExec, node, pNodeParams)
 }
 
 /// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecNodeSetParams)
@@ -1505,7 +1623,7 @@ pub unsafe fn cudaGraphExecMemsetNodeSetParams(
 pub unsafe fn cudaGraphExecNodeSetParams(
     graphExec: cudaGraphExec_t, node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams,
 ) -> Result<()> {
-    library::call_3_cudaError_t(181, graphExec, node, nodeParams)
+    library::call_3_cudaError_t(194, graphExec, node, nodeParams)
 }
 
 /// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecNodeSetParams)
@@ -1514,16 +1632,52 @@ pub unsafe fn cudaGraphExecNodeSetParams(
 pub unsafe fn cudaGraphExecNodeSetParams_r12_9(
     graphExec: cudaGraphExec_t, node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
-    library::call_3_cudaError_t(182, graphExec, node, nodeParams)
+    library::call_3_cudaError_t(195, graphExec, node, nodeParams)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecNodeSetParams)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecNodeSetParams_r12_4(
     graphExec: cudaGraphExec_t, node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
-    library::call_3_cudaError_t(183, graphExec, node, nodeParams)
+    library::call_3_cudaError_t(196, graphExec, node, nodeParams)
+}
+
+/// In 12.6 to 12.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphExecNodeSetParams_r12_6(
+    graphExec: cudaGraphExec_t, node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r12_6,
+) -> Result<()> {
+    library::call_3_cudaError_t(197, graphExec, node, nodeParams)
+}
+
+/// In 13.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphExecNodeSetParams_r13_1(
+    graphExec: cudaGraphExec_t, node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r13_1,
+) -> Result<()> {
+    library::call_3_cudaError_t(198, graphExec, node, nodeParams)
+}
+
+/// In 13.2 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphExecNodeSetParams_r13_2(
+    graphExec: cudaGraphExec_t, node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r13_2,
+) -> Result<()> {
+    library::call_3_cudaError_t(199, graphExec, node, nodeParams)
+}
+
+/// In 13.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphExecNodeSetParams_r13_4(
+    graphExec: cudaGraphExec_t, node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r13_4,
+) -> Result<()> {
+    library::call_3_cudaError_t(200, graphExec, node, nodeParams)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecUpdate)
@@ -1532,7 +1686,7 @@ pub unsafe fn cudaGraphExecNodeSetParams_r12_4(
 pub unsafe fn cudaGraphExecUpdate(
     hGraphExec: cudaGraphExec_t, hGraph: cudaGraph_t, resultInfo: *mut cudaGraphExecUpdateResultInfo,
 ) -> Result<()> {
-    library::call_3_cudaError_t(184, hGraphExec, hGraph, resultInfo)
+    library::call_3_cudaError_t(201, hGraphExec, hGraph, resultInfo)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecUpdate)
@@ -1542,7 +1696,7 @@ pub unsafe fn cudaGraphExecUpdate_r11_8(
     hGraphExec: cudaGraphExec_t, hGraph: cudaGraph_t,
     hErrorNode_out: *mut cudaGraphNode_t, updateResult_out: *mut cudaGraphExecUpdateResult,
 ) -> Result<()> {
-    library::call_4_cudaError_t(185, hGraphExec, hGraph, hErrorNode_out, updateResult_out)
+    library::call_4_cudaError_t(202, hGraphExec, hGraph, hErrorNode_out, updateResult_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExternalSemaphoresSignalNodeGetParams)
@@ -1551,7 +1705,7 @@ pub unsafe fn cudaGraphExecUpdate_r11_8(
 pub unsafe fn cudaGraphExternalSemaphoresSignalNodeGetParams(
     hNode: cudaGraphNode_t, params_out: *mut cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    library::call_2_cudaError_t(186, hNode, params_out)
+    library::call_2_cudaError_t(203, hNode, params_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExternalSemaphoresSignalNodeSetParams)
@@ -1560,7 +1714,7 @@ pub unsafe fn cudaGraphExternalSemaphoresSignalNodeGetParams(
 pub unsafe fn cudaGraphExternalSemaphoresSignalNodeSetParams(
     hNode: cudaGraphNode_t, nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    library::call_2_cudaError_t(187, hNode, nodeParams)
+    library::call_2_cudaError_t(204, hNode, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExternalSemaphoresWaitNodeGetParams)
@@ -1569,7 +1723,7 @@ pub unsafe fn cudaGraphExternalSemaphoresSignalNodeSetParams(
 pub unsafe fn cudaGraphExternalSemaphoresWaitNodeGetParams(
     hNode: cudaGraphNode_t, params_out: *mut cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    library::call_2_cudaError_t(188, hNode, params_out)
+    library::call_2_cudaError_t(205, hNode, params_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExternalSemaphoresWaitNodeSetParams)
@@ -1578,7 +1732,7 @@ pub unsafe fn cudaGraphExternalSemaphoresWaitNodeGetParams(
 pub unsafe fn cudaGraphExternalSemaphoresWaitNodeSetParams(
     hNode: cudaGraphNode_t, nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    library::call_2_cudaError_t(189, hNode, nodeParams)
+    library::call_2_cudaError_t(206, hNode, nodeParams)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetEdges)
@@ -1588,7 +1742,7 @@ pub unsafe fn cudaGraphGetEdges(
     graph: cudaGraph_t, from: *mut cudaGraphNode_t, to: *mut cudaGraphNode_t,
     edgeData: *mut cudaGraphEdgeData, numEdges: *mut usize,
 ) -> Result<()> {
-    library::call_5_cudaError_t(190, graph, from, to, edgeData, numEdges)
+    library::call_5_cudaError_t(207, graph, from, to, edgeData, numEdges)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetEdges)
@@ -1597,31 +1751,31 @@ pub unsafe fn cudaGraphGetEdges(
 pub unsafe fn cudaGraphGetEdges_r11_8(
     graph: cudaGraph_t, from: *mut cudaGraphNode_t, to: *mut cudaGraphNode_t, numEdges: *mut usize,
 ) -> Result<()> {
-    library::call_4_cudaError_t(191, graph, from, to, numEdges)
+    library::call_4_cudaError_t(208, graph, from, to, numEdges)
 }
 
-/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetEdges_v2)
+/// In 12.3 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetEdges_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphGetEdges_v2(
     graph: cudaGraph_t, from: *mut cudaGraphNode_t, to: *mut cudaGraphNode_t,
     edgeData: *mut cudaGraphEdgeData, numEdges: *mut usize,
 ) -> Result<()> {
-    library::call_5_cudaError_t(192, graph, from, to, edgeData, numEdges)
+    library::call_5_cudaError_t(209, graph, from, to, edgeData, numEdges)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetId)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphGetId(hGraph: cudaGraph_t, graphID: *mut c_uint) -> Result<()> {
-    library::call_2_cudaError_t(193, hGraph, graphID)
+    library::call_2_cudaError_t(210, hGraph, graphID)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetNodes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphGetNodes(graph: cudaGraph_t, nodes: *mut cudaGraphNode_t, numNodes: *mut usize) -> Result<()> {
-    library::call_3_cudaError_t(194, graph, nodes, numNodes)
+    library::call_3_cudaError_t(211, graph, nodes, numNodes)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetRootNodes)
@@ -1630,21 +1784,21 @@ pub unsafe fn cudaGraphGetNodes(graph: cudaGraph_t, nodes: *mut cudaGraphNode_t,
 pub unsafe fn cudaGraphGetRootNodes(
     graph: cudaGraph_t, pRootNodes: *mut cudaGraphNode_t, pNumRootNodes: *mut usize,
 ) -> Result<()> {
-    library::call_3_cudaError_t(195, graph, pRootNodes, pNumRootNodes)
+    library::call_3_cudaError_t(212, graph, pRootNodes, pNumRootNodes)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphHostNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphHostNodeGetParams(node: cudaGraphNode_t, pNodeParams: *mut cudaHostNodeParams) -> Result<()> {
-    library::call_2_cudaError_t(196, node, pNodeParams)
+    library::call_2_cudaError_t(213, node, pNodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphHostNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphHostNodeSetParams(node: cudaGraphNode_t, pNodeParams: *const cudaHostNodeParams) -> Result<()> {
-    library::call_2_cudaError_t(197, node, pNodeParams)
+    library::call_2_cudaError_t(214, node, pNodeParams)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphInstantiate)
@@ -1653,7 +1807,7 @@ pub unsafe fn cudaGraphHostNodeSetParams(node: cudaGraphNode_t, pNodeParams: *co
 pub unsafe fn cudaGraphInstantiate(
     pGraphExec: *mut cudaGraphExec_t, graph: cudaGraph_t, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_3_cudaError_t(198, pGraphExec, graph, flags)
+    library::call_3_cudaError_t(215, pGraphExec, graph, flags)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphInstantiate)
@@ -1663,7 +1817,7 @@ pub unsafe fn cudaGraphInstantiate_r11_8(
     pGraphExec: *mut cudaGraphExec_t, graph: cudaGraph_t, pErrorNode: *mut cudaGraphNode_t,
     pLogBuffer: *mut c_char, bufferSize: usize,
 ) -> Result<()> {
-    library::call_5_cudaError_t(199, pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize)
+    library::call_5_cudaError_t(216, pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphInstantiateWithFlags)
@@ -1672,7 +1826,7 @@ pub unsafe fn cudaGraphInstantiate_r11_8(
 pub unsafe fn cudaGraphInstantiateWithFlags(
     pGraphExec: *mut cudaGraphExec_t, graph: cudaGraph_t, flags: c_ulonglong,
 ) -> Result<()> {
-    library::call_3_cudaError_t(200, pGraphExec, graph, flags)
+    library::call_3_cudaError_t(217, pGraphExec, graph, flags)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphInstantiateWithParams)
@@ -1681,14 +1835,14 @@ pub unsafe fn cudaGraphInstantiateWithFlags(
 pub unsafe fn cudaGraphInstantiateWithParams(
     pGraphExec: *mut cudaGraphExec_t, graph: cudaGraph_t, instantiateParams: *mut cudaGraphInstantiateParams,
 ) -> Result<()> {
-    library::call_3_cudaError_t(201, pGraphExec, graph, instantiateParams)
+    library::call_3_cudaError_t(218, pGraphExec, graph, instantiateParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphKernelNodeCopyAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphKernelNodeCopyAttributes(hDst: cudaGraphNode_t, hSrc: cudaGraphNode_t) -> Result<()> {
-    library::call_2_cudaError_t(202, hDst, hSrc)
+    library::call_2_cudaError_t(219, hDst, hSrc)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphKernelNodeGetAttribute)
@@ -1697,7 +1851,7 @@ pub unsafe fn cudaGraphKernelNodeCopyAttributes(hDst: cudaGraphNode_t, hSrc: cud
 pub unsafe fn cudaGraphKernelNodeGetAttribute(
     hNode: cudaGraphNode_t, attr: cudaLaunchAttributeID, value_out: *mut cudaLaunchAttributeValue,
 ) -> Result<()> {
-    library::call_3_cudaError_t(203, hNode, attr, value_out)
+    library::call_3_cudaError_t(220, hNode, attr, value_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphKernelNodeGetParams)
@@ -1706,7 +1860,7 @@ pub unsafe fn cudaGraphKernelNodeGetAttribute(
 pub unsafe fn cudaGraphKernelNodeGetParams(
     node: cudaGraphNode_t, pNodeParams: *mut cudaKernelNodeParams,
 ) -> Result<()> {
-    library::call_2_cudaError_t(204, node, pNodeParams)
+    library::call_2_cudaError_t(221, node, pNodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphKernelNodeSetAttribute)
@@ -1715,7 +1869,7 @@ pub unsafe fn cudaGraphKernelNodeGetParams(
 pub unsafe fn cudaGraphKernelNodeSetAttribute(
     hNode: cudaGraphNode_t, attr: cudaLaunchAttributeID, value: *const cudaLaunchAttributeValue,
 ) -> Result<()> {
-    library::call_3_cudaError_t(205, hNode, attr, value)
+    library::call_3_cudaError_t(222, hNode, attr, value)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphKernelNodeSetParams)
@@ -1724,14 +1878,14 @@ pub unsafe fn cudaGraphKernelNodeSetAttribute(
 pub unsafe fn cudaGraphKernelNodeSetParams(
     node: cudaGraphNode_t, pNodeParams: *const cudaKernelNodeParams,
 ) -> Result<()> {
-    library::call_2_cudaError_t(206, node, pNodeParams)
+    library::call_2_cudaError_t(223, node, pNodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphLaunch)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphLaunch(graphExec: cudaGraphExec_t, stream: cudaStream_t) -> Result<()> {
-    library::call_2_cudaError_t(207, graphExec, stream)
+    library::call_2_cudaError_t(224, graphExec, stream)
 }
 
 /// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemAllocNodeGetParams)
@@ -1740,55 +1894,55 @@ pub unsafe fn cudaGraphLaunch(graphExec: cudaGraphExec_t, stream: cudaStream_t) 
 pub unsafe fn cudaGraphMemAllocNodeGetParams(
     node: cudaGraphNode_t, params_out: *mut cudaMemAllocNodeParams,
 ) -> Result<()> {
-    library::call_2_cudaError_t(208, node, params_out)
+    library::call_2_cudaError_t(225, node, params_out)
 }
 
-/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemAllocNodeGetParams)
+/// In 12.6 to 13.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemAllocNodeGetParams_r12_9(
     node: cudaGraphNode_t, params_out: *mut cudaMemAllocNodeParams_r12_9,
 ) -> Result<()> {
-    library::call_2_cudaError_t(209, node, params_out)
+    library::call_2_cudaError_t(226, node, params_out)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemAllocNodeGetParams)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemAllocNodeGetParams_r12_4(
     node: cudaGraphNode_t, params_out: *mut cudaMemAllocNodeParams_r12_4,
 ) -> Result<()> {
-    library::call_2_cudaError_t(210, node, params_out)
+    library::call_2_cudaError_t(227, node, params_out)
 }
 
-/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemAllocNodeGetParams)
+/// In 11.8 to 12.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemAllocNodeGetParams_r11_8(
     node: cudaGraphNode_t, params_out: *mut cudaMemAllocNodeParams_r11_8,
 ) -> Result<()> {
-    library::call_2_cudaError_t(211, node, params_out)
+    library::call_2_cudaError_t(228, node, params_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemFreeNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemFreeNodeGetParams(node: cudaGraphNode_t, dptr_out: *mut c_void) -> Result<()> {
-    library::call_2_cudaError_t(212, node, dptr_out)
+    library::call_2_cudaError_t(229, node, dptr_out)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemcpyNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemcpyNodeGetParams(node: cudaGraphNode_t, pNodeParams: *mut cudaMemcpy3DParms) -> Result<()> {
-    library::call_2_cudaError_t(213, node, pNodeParams)
+    library::call_2_cudaError_t(230, node, pNodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemcpyNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemcpyNodeSetParams(node: cudaGraphNode_t, pNodeParams: *const cudaMemcpy3DParms) -> Result<()> {
-    library::call_2_cudaError_t(214, node, pNodeParams)
+    library::call_2_cudaError_t(231, node, pNodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemcpyNodeSetParams1D)
@@ -1797,7 +1951,7 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams(node: cudaGraphNode_t, pNodeParams: *
 pub unsafe fn cudaGraphMemcpyNodeSetParams1D(
     node: cudaGraphNode_t, dst: *mut c_void, src: *const c_void, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_5_cudaError_t(215, node, dst, src, count, kind)
+    library::call_5_cudaError_t(232, node, dst, src, count, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemcpyNodeSetParamsFromSymbol)
@@ -1806,7 +1960,7 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams1D(
 pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
     node: cudaGraphNode_t, dst: *mut c_void, symbol: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_6_cudaError_t(216, node, dst, symbol, count, offset, kind)
+    library::call_6_cudaError_t(233, node, dst, symbol, count, offset, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemcpyNodeSetParamsToSymbol)
@@ -1815,21 +1969,21 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
 pub unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
     node: cudaGraphNode_t, symbol: *const c_void, src: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_6_cudaError_t(217, node, symbol, src, count, offset, kind)
+    library::call_6_cudaError_t(234, node, symbol, src, count, offset, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemsetNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemsetNodeGetParams(node: cudaGraphNode_t, pNodeParams: *mut cudaMemsetParams) -> Result<()> {
-    library::call_2_cudaError_t(218, node, pNodeParams)
+    library::call_2_cudaError_t(235, node, pNodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemsetNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemsetNodeSetParams(node: cudaGraphNode_t, pNodeParams: *const cudaMemsetParams) -> Result<()> {
-    library::call_2_cudaError_t(219, node, pNodeParams)
+    library::call_2_cudaError_t(236, node, pNodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeFindInClone)
@@ -1838,14 +1992,14 @@ pub unsafe fn cudaGraphMemsetNodeSetParams(node: cudaGraphNode_t, pNodeParams: *
 pub unsafe fn cudaGraphNodeFindInClone(
     pNode: *mut cudaGraphNode_t, originalNode: cudaGraphNode_t, clonedGraph: cudaGraph_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(220, pNode, originalNode, clonedGraph)
+    library::call_3_cudaError_t(237, pNode, originalNode, clonedGraph)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetContainingGraph)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetContainingGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetContainingGraph(hNode: cudaGraphNode_t, phGraph: *mut cudaGraph_t) -> Result<()> {
-    library::call_2_cudaError_t(221, hNode, phGraph)
+    library::call_2_cudaError_t(238, hNode, phGraph)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependencies)
@@ -1855,7 +2009,7 @@ pub unsafe fn cudaGraphNodeGetDependencies(
     node: cudaGraphNode_t, pDependencies: *mut cudaGraphNode_t,
     edgeData: *mut cudaGraphEdgeData, pNumDependencies: *mut usize,
 ) -> Result<()> {
-    library::call_4_cudaError_t(222, node, pDependencies, edgeData, pNumDependencies)
+    library::call_4_cudaError_t(239, node, pDependencies, edgeData, pNumDependencies)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependencies)
@@ -1864,17 +2018,17 @@ pub unsafe fn cudaGraphNodeGetDependencies(
 pub unsafe fn cudaGraphNodeGetDependencies_r11_8(
     node: cudaGraphNode_t, pDependencies: *mut cudaGraphNode_t, pNumDependencies: *mut usize,
 ) -> Result<()> {
-    library::call_3_cudaError_t(223, node, pDependencies, pNumDependencies)
+    library::call_3_cudaError_t(240, node, pDependencies, pNumDependencies)
 }
 
-/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependencies_v2)
+/// In 12.3 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependencies_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetDependencies_v2(
     node: cudaGraphNode_t, pDependencies: *mut cudaGraphNode_t,
     edgeData: *mut cudaGraphEdgeData, pNumDependencies: *mut usize,
 ) -> Result<()> {
-    library::call_4_cudaError_t(224, node, pDependencies, edgeData, pNumDependencies)
+    library::call_4_cudaError_t(241, node, pDependencies, edgeData, pNumDependencies)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependentNodes)
@@ -1884,7 +2038,7 @@ pub unsafe fn cudaGraphNodeGetDependentNodes(
     node: cudaGraphNode_t, pDependentNodes: *mut cudaGraphNode_t,
     edgeData: *mut cudaGraphEdgeData, pNumDependentNodes: *mut usize,
 ) -> Result<()> {
-    library::call_4_cudaError_t(225, node, pDependentNodes, edgeData, pNumDependentNodes)
+    library::call_4_cudaError_t(242, node, pDependentNodes, edgeData, pNumDependentNodes)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependentNodes)
@@ -1893,17 +2047,17 @@ pub unsafe fn cudaGraphNodeGetDependentNodes(
 pub unsafe fn cudaGraphNodeGetDependentNodes_r11_8(
     node: cudaGraphNode_t, pDependentNodes: *mut cudaGraphNode_t, pNumDependentNodes: *mut usize,
 ) -> Result<()> {
-    library::call_3_cudaError_t(226, node, pDependentNodes, pNumDependentNodes)
+    library::call_3_cudaError_t(243, node, pDependentNodes, pNumDependentNodes)
 }
 
-/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependentNodes_v2)
+/// In 12.3 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependentNodes_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetDependentNodes_v2(
     node: cudaGraphNode_t, pDependentNodes: *mut cudaGraphNode_t,
     edgeData: *mut cudaGraphEdgeData, pNumDependentNodes: *mut usize,
 ) -> Result<()> {
-    library::call_4_cudaError_t(227, node, pDependentNodes, edgeData, pNumDependentNodes)
+    library::call_4_cudaError_t(244, node, pDependentNodes, edgeData, pNumDependentNodes)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetEnabled)
@@ -1912,35 +2066,53 @@ pub unsafe fn cudaGraphNodeGetDependentNodes_v2(
 pub unsafe fn cudaGraphNodeGetEnabled(
     hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, isEnabled: *mut c_uint,
 ) -> Result<()> {
-    library::call_3_cudaError_t(228, hGraphExec, hNode, isEnabled)
+    library::call_3_cudaError_t(245, hGraphExec, hNode, isEnabled)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetLocalId)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetLocalId)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetLocalId(hNode: cudaGraphNode_t, nodeId: *mut c_uint) -> Result<()> {
-    library::call_2_cudaError_t(229, hNode, nodeId)
+    library::call_2_cudaError_t(246, hNode, nodeId)
 }
 
 /// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetParams(node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams) -> Result<()> {
-    library::call_2_cudaError_t(230, node, nodeParams)
+    library::call_2_cudaError_t(247, node, nodeParams)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetToolsId)
+/// In 13.2 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphNodeGetParams_r13_2(
+    node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r13_2,
+) -> Result<()> {
+    library::call_2_cudaError_t(248, node, nodeParams)
+}
+
+/// In 13.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphNodeGetParams_r13_4(
+    node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r13_4,
+) -> Result<()> {
+    library::call_2_cudaError_t(249, node, nodeParams)
+}
+
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetToolsId)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetToolsId(hNode: cudaGraphNode_t, toolsNodeId: *mut c_ulonglong) -> Result<()> {
-    library::call_2_cudaError_t(231, hNode, toolsNodeId)
+    library::call_2_cudaError_t(250, hNode, toolsNodeId)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetType)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetType(node: cudaGraphNode_t, pType: *mut cudaGraphNodeType) -> Result<()> {
-    library::call_2_cudaError_t(232, node, pType)
+    library::call_2_cudaError_t(251, node, pType)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetEnabled)
@@ -1949,14 +2121,14 @@ pub unsafe fn cudaGraphNodeGetType(node: cudaGraphNode_t, pType: *mut cudaGraphN
 pub unsafe fn cudaGraphNodeSetEnabled(
     hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, isEnabled: c_uint,
 ) -> Result<()> {
-    library::call_3_cudaError_t(233, hGraphExec, hNode, isEnabled)
+    library::call_3_cudaError_t(252, hGraphExec, hNode, isEnabled)
 }
 
 /// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeSetParams(node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams) -> Result<()> {
-    library::call_2_cudaError_t(234, node, nodeParams)
+    library::call_2_cudaError_t(253, node, nodeParams)
 }
 
 /// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetParams)
@@ -1965,23 +2137,59 @@ pub unsafe fn cudaGraphNodeSetParams(node: cudaGraphNode_t, nodeParams: *mut cud
 pub unsafe fn cudaGraphNodeSetParams_r12_9(
     node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
-    library::call_2_cudaError_t(235, node, nodeParams)
+    library::call_2_cudaError_t(254, node, nodeParams)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetParams)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeSetParams_r12_4(
     node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
-    library::call_2_cudaError_t(236, node, nodeParams)
+    library::call_2_cudaError_t(255, node, nodeParams)
+}
+
+/// In 12.6 to 12.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphNodeSetParams_r12_6(
+    node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r12_6,
+) -> Result<()> {
+    library::call_2_cudaError_t(256, node, nodeParams)
+}
+
+/// In 13.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphNodeSetParams_r13_1(
+    node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r13_1,
+) -> Result<()> {
+    library::call_2_cudaError_t(257, node, nodeParams)
+}
+
+/// In 13.2 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphNodeSetParams_r13_2(
+    node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r13_2,
+) -> Result<()> {
+    library::call_2_cudaError_t(258, node, nodeParams)
+}
+
+/// In 13.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetParams)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaGraphNodeSetParams_r13_4(
+    node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r13_4,
+) -> Result<()> {
+    library::call_2_cudaError_t(259, node, nodeParams)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphReleaseUserObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphReleaseUserObject(graph: cudaGraph_t, object: cudaUserObject_t, count: c_uint) -> Result<()> {
-    library::call_3_cudaError_t(237, graph, object, count)
+    library::call_3_cudaError_t(260, graph, object, count)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphRemoveDependencies)
@@ -1991,7 +2199,7 @@ pub unsafe fn cudaGraphRemoveDependencies(
     graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t,
     edgeData: *const cudaGraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    library::call_5_cudaError_t(238, graph, from, to, edgeData, numDependencies)
+    library::call_5_cudaError_t(261, graph, from, to, edgeData, numDependencies)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphRemoveDependencies)
@@ -2000,17 +2208,17 @@ pub unsafe fn cudaGraphRemoveDependencies(
 pub unsafe fn cudaGraphRemoveDependencies_r11_8(
     graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t, numDependencies: usize,
 ) -> Result<()> {
-    library::call_4_cudaError_t(239, graph, from, to, numDependencies)
+    library::call_4_cudaError_t(262, graph, from, to, numDependencies)
 }
 
-/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphRemoveDependencies_v2)
+/// In 12.3 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphRemoveDependencies_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphRemoveDependencies_v2(
     graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t,
     edgeData: *const cudaGraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    library::call_5_cudaError_t(240, graph, from, to, edgeData, numDependencies)
+    library::call_5_cudaError_t(263, graph, from, to, edgeData, numDependencies)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphRetainUserObject)
@@ -2019,14 +2227,14 @@ pub unsafe fn cudaGraphRemoveDependencies_v2(
 pub unsafe fn cudaGraphRetainUserObject(
     graph: cudaGraph_t, object: cudaUserObject_t, count: c_uint, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(241, graph, object, count, flags)
+    library::call_4_cudaError_t(264, graph, object, count, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphUpload)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphUpload(graphExec: cudaGraphExec_t, stream: cudaStream_t) -> Result<()> {
-    library::call_2_cudaError_t(242, graphExec, stream)
+    library::call_2_cudaError_t(265, graphExec, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsMapResources)
@@ -2035,7 +2243,7 @@ pub unsafe fn cudaGraphUpload(graphExec: cudaGraphExec_t, stream: cudaStream_t) 
 pub unsafe fn cudaGraphicsMapResources(
     count: c_int, resources: *mut cudaGraphicsResource_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(243, count, resources, stream)
+    library::call_3_cudaError_t(266, count, resources, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsResourceGetMappedMipmappedArray)
@@ -2044,7 +2252,7 @@ pub unsafe fn cudaGraphicsMapResources(
 pub unsafe fn cudaGraphicsResourceGetMappedMipmappedArray(
     mipmappedArray: *mut cudaMipmappedArray_t, resource: cudaGraphicsResource_t,
 ) -> Result<()> {
-    library::call_2_cudaError_t(244, mipmappedArray, resource)
+    library::call_2_cudaError_t(267, mipmappedArray, resource)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsResourceGetMappedPointer)
@@ -2053,14 +2261,14 @@ pub unsafe fn cudaGraphicsResourceGetMappedMipmappedArray(
 pub unsafe fn cudaGraphicsResourceGetMappedPointer(
     devPtr: *mut *mut c_void, size: *mut usize, resource: cudaGraphicsResource_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(245, devPtr, size, resource)
+    library::call_3_cudaError_t(268, devPtr, size, resource)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsResourceSetMapFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphicsResourceSetMapFlags(resource: cudaGraphicsResource_t, flags: c_uint) -> Result<()> {
-    library::call_2_cudaError_t(246, resource, flags)
+    library::call_2_cudaError_t(269, resource, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsSubResourceGetMappedArray)
@@ -2069,7 +2277,7 @@ pub unsafe fn cudaGraphicsResourceSetMapFlags(resource: cudaGraphicsResource_t, 
 pub unsafe fn cudaGraphicsSubResourceGetMappedArray(
     array: *mut cudaArray_t, resource: cudaGraphicsResource_t, arrayIndex: c_uint, mipLevel: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(247, array, resource, arrayIndex, mipLevel)
+    library::call_4_cudaError_t(270, array, resource, arrayIndex, mipLevel)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsUnmapResources)
@@ -2078,58 +2286,58 @@ pub unsafe fn cudaGraphicsSubResourceGetMappedArray(
 pub unsafe fn cudaGraphicsUnmapResources(
     count: c_int, resources: *mut cudaGraphicsResource_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(248, count, resources, stream)
+    library::call_3_cudaError_t(271, count, resources, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsUnregisterResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphicsUnregisterResource(resource: cudaGraphicsResource_t) -> Result<()> {
-    library::call_1_cudaError_t(249, resource)
+    library::call_1_cudaError_t(272, resource)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGreenCtxCreate)
+/// In 13.1 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGreenCtxCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGreenCtxCreate(
     phCtx: *mut cudaExecutionContext_t, desc: cudaDevResourceDesc_t, device: c_int, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(250, phCtx, desc, device, flags)
+    library::call_4_cudaError_t(273, phCtx, desc, device, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaHostAlloc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaHostAlloc(pHost: *mut *mut c_void, size: usize, flags: c_uint) -> Result<()> {
-    library::call_3_cudaError_t(251, pHost, size, flags)
+    library::call_3_cudaError_t(274, pHost, size, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaHostGetDevicePointer)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaHostGetDevicePointer(pDevice: *mut *mut c_void, pHost: *mut c_void, flags: c_uint) -> Result<()> {
-    library::call_3_cudaError_t(252, pDevice, pHost, flags)
+    library::call_3_cudaError_t(275, pDevice, pHost, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaHostGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaHostGetFlags(pFlags: *mut c_uint, pHost: *mut c_void) -> Result<()> {
-    library::call_2_cudaError_t(253, pFlags, pHost)
+    library::call_2_cudaError_t(276, pFlags, pHost)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaHostRegister)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaHostRegister(ptr: *mut c_void, size: usize, flags: c_uint) -> Result<()> {
-    library::call_3_cudaError_t(254, ptr, size, flags)
+    library::call_3_cudaError_t(277, ptr, size, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaHostUnregister)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaHostUnregister(ptr: *mut c_void) -> Result<()> {
-    library::call_1_cudaError_t(255, ptr)
+    library::call_1_cudaError_t(278, ptr)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaImportExternalMemory)
@@ -2138,7 +2346,7 @@ pub unsafe fn cudaHostUnregister(ptr: *mut c_void) -> Result<()> {
 pub unsafe fn cudaImportExternalMemory(
     extMem_out: *mut cudaExternalMemory_t, memHandleDesc: *const cudaExternalMemoryHandleDesc,
 ) -> Result<()> {
-    library::call_2_cudaError_t(256, extMem_out, memHandleDesc)
+    library::call_2_cudaError_t(279, extMem_out, memHandleDesc)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaImportExternalMemory)
@@ -2147,7 +2355,7 @@ pub unsafe fn cudaImportExternalMemory(
 pub unsafe fn cudaImportExternalMemory_r11_8(
     extMem_out: *mut cudaExternalMemory_t, memHandleDesc: *const cudaExternalMemoryHandleDesc_r11_8,
 ) -> Result<()> {
-    library::call_2_cudaError_t(257, extMem_out, memHandleDesc)
+    library::call_2_cudaError_t(280, extMem_out, memHandleDesc)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaImportExternalSemaphore)
@@ -2156,7 +2364,7 @@ pub unsafe fn cudaImportExternalMemory_r11_8(
 pub unsafe fn cudaImportExternalSemaphore(
     extSem_out: *mut cudaExternalSemaphore_t, semHandleDesc: *const cudaExternalSemaphoreHandleDesc,
 ) -> Result<()> {
-    library::call_2_cudaError_t(258, extSem_out, semHandleDesc)
+    library::call_2_cudaError_t(281, extSem_out, semHandleDesc)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaImportExternalSemaphore)
@@ -2165,58 +2373,58 @@ pub unsafe fn cudaImportExternalSemaphore(
 pub unsafe fn cudaImportExternalSemaphore_r11_8(
     extSem_out: *mut cudaExternalSemaphore_t, semHandleDesc: *const cudaExternalSemaphoreHandleDesc_r11_8,
 ) -> Result<()> {
-    library::call_2_cudaError_t(259, extSem_out, semHandleDesc)
+    library::call_2_cudaError_t(282, extSem_out, semHandleDesc)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaInitDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaInitDevice(device: c_int, deviceFlags: c_uint, flags: c_uint) -> Result<()> {
-    library::call_3_cudaError_t(260, device, deviceFlags, flags)
+    library::call_3_cudaError_t(283, device, deviceFlags, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaIpcCloseMemHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaIpcCloseMemHandle(devPtr: *mut c_void) -> Result<()> {
-    library::call_1_cudaError_t(261, devPtr)
+    library::call_1_cudaError_t(284, devPtr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaIpcGetEventHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaIpcGetEventHandle(handle: *mut cudaIpcEventHandle_t, event: cudaEvent_t) -> Result<()> {
-    library::call_2_cudaError_t(262, handle, event)
+    library::call_2_cudaError_t(285, handle, event)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaIpcGetMemHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaIpcGetMemHandle(handle: *mut cudaIpcMemHandle_t, devPtr: *mut c_void) -> Result<()> {
-    library::call_2_cudaError_t(263, handle, devPtr)
+    library::call_2_cudaError_t(286, handle, devPtr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaIpcOpenEventHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaIpcOpenEventHandle(event: *mut cudaEvent_t, handle: cudaIpcEventHandle_t) -> Result<()> {
-    library::call_2_cudaError_t(264, event, handle)
+    library::call_2_cudaError_t(287, event, handle)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaIpcOpenMemHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaIpcOpenMemHandle(devPtr: *mut *mut c_void, handle: cudaIpcMemHandle_t, flags: c_uint) -> Result<()> {
-    library::call_3_cudaError_t(265, devPtr, handle, flags)
+    library::call_3_cudaError_t(288, devPtr, handle, flags)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaKernelSetAttributeForDevice)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaKernelSetAttributeForDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaKernelSetAttributeForDevice(
     kernel: cudaKernel_t, attr: cudaFuncAttribute, value: c_int, device: c_int,
 ) -> Result<()> {
-    library::call_4_cudaError_t(266, kernel, attr, value, device)
+    library::call_4_cudaError_t(289, kernel, attr, value, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchCooperativeKernel)
@@ -2225,7 +2433,7 @@ pub unsafe fn cudaKernelSetAttributeForDevice(
 pub unsafe fn cudaLaunchCooperativeKernel(
     func: *const c_void, gridDim: dim3, blockDim: dim3, args: *mut *mut c_void, sharedMem: usize, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_cudaError_t(267, func, gridDim, blockDim, args, sharedMem, stream)
+    library::call_6_cudaError_t(290, func, gridDim, blockDim, args, sharedMem, stream)
 }
 
 /// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchCooperativeKernelMultiDevice)
@@ -2234,23 +2442,23 @@ pub unsafe fn cudaLaunchCooperativeKernel(
 pub unsafe fn cudaLaunchCooperativeKernelMultiDevice(
     launchParamsList: *mut cudaLaunchParams, numDevices: c_uint, flags: c_uint,
 ) -> Result<()> {
-    library::call_3_cudaError_t(268, launchParamsList, numDevices, flags)
+    library::call_3_cudaError_t(291, launchParamsList, numDevices, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchHostFunc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLaunchHostFunc(stream: cudaStream_t, fn_: cudaHostFn_t, userData: *mut c_void) -> Result<()> {
-    library::call_3_cudaError_t(269, stream, fn_, userData)
+    library::call_3_cudaError_t(292, stream, fn_, userData)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchHostFunc_v2)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchHostFunc_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLaunchHostFunc_v2(
     stream: cudaStream_t, fn_: cudaHostFn_t, userData: *mut c_void, syncMode: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(270, stream, fn_, userData, syncMode)
+    library::call_4_cudaError_t(293, stream, fn_, userData, syncMode)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchKernel)
@@ -2259,7 +2467,7 @@ pub unsafe fn cudaLaunchHostFunc_v2(
 pub unsafe fn cudaLaunchKernel(
     func: *const c_void, gridDim: dim3, blockDim: dim3, args: *mut *mut c_void, sharedMem: usize, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_cudaError_t(271, func, gridDim, blockDim, args, sharedMem, stream)
+    library::call_6_cudaError_t(294, func, gridDim, blockDim, args, sharedMem, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchKernelExC)
@@ -2268,62 +2476,62 @@ pub unsafe fn cudaLaunchKernel(
 pub unsafe fn cudaLaunchKernelExC(
     config: *const cudaLaunchConfig_t, func: *const c_void, args: *mut *mut c_void,
 ) -> Result<()> {
-    library::call_3_cudaError_t(272, config, func, args)
+    library::call_3_cudaError_t(295, config, func, args)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryEnumerateKernels)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryEnumerateKernels)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryEnumerateKernels(
     kernels: *mut cudaKernel_t, numKernels: c_uint, lib: cudaLibrary_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(273, kernels, numKernels, lib)
+    library::call_3_cudaError_t(296, kernels, numKernels, lib)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetGlobal)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetGlobal)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryGetGlobal(
     dptr: *mut *mut c_void, bytes: *mut usize, library_: cudaLibrary_t, name: *const c_char,
 ) -> Result<()> {
-    library::call_4_cudaError_t(274, dptr, bytes, library_, name)
+    library::call_4_cudaError_t(297, dptr, bytes, library_, name)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetKernel)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryGetKernel(
     pKernel: *mut cudaKernel_t, library_: cudaLibrary_t, name: *const c_char,
 ) -> Result<()> {
-    library::call_3_cudaError_t(275, pKernel, library_, name)
+    library::call_3_cudaError_t(298, pKernel, library_, name)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetKernelCount)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetKernelCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryGetKernelCount(count: *mut c_uint, lib: cudaLibrary_t) -> Result<()> {
-    library::call_2_cudaError_t(276, count, lib)
+    library::call_2_cudaError_t(299, count, lib)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetManaged)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetManaged)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryGetManaged(
     dptr: *mut *mut c_void, bytes: *mut usize, library_: cudaLibrary_t, name: *const c_char,
 ) -> Result<()> {
-    library::call_4_cudaError_t(277, dptr, bytes, library_, name)
+    library::call_4_cudaError_t(300, dptr, bytes, library_, name)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetUnifiedFunction)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetUnifiedFunction)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryGetUnifiedFunction(
     fptr: *mut *mut c_void, library_: cudaLibrary_t, symbol: *const c_char,
 ) -> Result<()> {
-    library::call_3_cudaError_t(278, fptr, library_, symbol)
+    library::call_3_cudaError_t(301, fptr, library_, symbol)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryLoadData)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryLoadData)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryLoadData(
@@ -2331,10 +2539,10 @@ pub unsafe fn cudaLibraryLoadData(
     jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut cudaLibraryOption,
     libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    library::call_8_cudaError_t(279, library_, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
+    library::call_8_cudaError_t(302, library_, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryLoadFromFile)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryLoadFromFile)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryLoadFromFile(
@@ -2342,21 +2550,21 @@ pub unsafe fn cudaLibraryLoadFromFile(
     jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut cudaLibraryOption,
     libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    library::call_8_cudaError_t(280, library_, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
+    library::call_8_cudaError_t(303, library_, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryUnload)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryUnload)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryUnload(library_: cudaLibrary_t) -> Result<()> {
-    library::call_1_cudaError_t(281, library_)
+    library::call_1_cudaError_t(304, library_)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLogsCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLogsCurrent(iterator_out: *mut cudaLogIterator, flags: c_uint) -> Result<()> {
-    library::call_2_cudaError_t(282, iterator_out, flags)
+    library::call_2_cudaError_t(305, iterator_out, flags)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLogsDumpToFile)
@@ -2365,7 +2573,7 @@ pub unsafe fn cudaLogsCurrent(iterator_out: *mut cudaLogIterator, flags: c_uint)
 pub unsafe fn cudaLogsDumpToFile(
     iterator: *mut cudaLogIterator, pathToFile: *const c_char, flags: c_uint,
 ) -> Result<()> {
-    library::call_3_cudaError_t(283, iterator, pathToFile, flags)
+    library::call_3_cudaError_t(306, iterator, pathToFile, flags)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLogsDumpToMemory)
@@ -2374,7 +2582,7 @@ pub unsafe fn cudaLogsDumpToFile(
 pub unsafe fn cudaLogsDumpToMemory(
     iterator: *mut cudaLogIterator, buffer: *mut c_char, size: *mut usize, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(284, iterator, buffer, size, flags)
+    library::call_4_cudaError_t(307, iterator, buffer, size, flags)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLogsRegisterCallback)
@@ -2383,28 +2591,28 @@ pub unsafe fn cudaLogsDumpToMemory(
 pub unsafe fn cudaLogsRegisterCallback(
     callbackFunc: cudaLogsCallback_t, userData: *mut c_void, callback_out: *mut cudaLogsCallbackHandle,
 ) -> Result<()> {
-    library::call_3_cudaError_t(285, callbackFunc, userData, callback_out)
+    library::call_3_cudaError_t(308, callbackFunc, userData, callback_out)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLogsUnregisterCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLogsUnregisterCallback(callback: cudaLogsCallbackHandle) -> Result<()> {
-    library::call_1_cudaError_t(286, callback)
+    library::call_1_cudaError_t(309, callback)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMalloc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> Result<()> {
-    library::call_2_cudaError_t(287, devPtr, size)
+    library::call_2_cudaError_t(310, devPtr, size)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMalloc3D)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMalloc3D(pitchedDevPtr: *mut cudaPitchedPtr, extent: cudaExtent) -> Result<()> {
-    library::call_2_cudaError_t(288, pitchedDevPtr, extent)
+    library::call_2_cudaError_t(311, pitchedDevPtr, extent)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMalloc3DArray)
@@ -2413,7 +2621,7 @@ pub unsafe fn cudaMalloc3D(pitchedDevPtr: *mut cudaPitchedPtr, extent: cudaExten
 pub unsafe fn cudaMalloc3DArray(
     array: *mut cudaArray_t, desc: *const cudaChannelFormatDesc, extent: cudaExtent, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(289, array, desc, extent, flags)
+    library::call_4_cudaError_t(312, array, desc, extent, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocArray)
@@ -2422,14 +2630,14 @@ pub unsafe fn cudaMalloc3DArray(
 pub unsafe fn cudaMallocArray(
     array: *mut cudaArray_t, desc: *const cudaChannelFormatDesc, width: usize, height: usize, flags: c_uint,
 ) -> Result<()> {
-    library::call_5_cudaError_t(290, array, desc, width, height, flags)
+    library::call_5_cudaError_t(313, array, desc, width, height, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMallocAsync(devPtr: *mut *mut c_void, size: usize, hStream: cudaStream_t) -> Result<()> {
-    library::call_3_cudaError_t(291, devPtr, size, hStream)
+    library::call_3_cudaError_t(314, devPtr, size, hStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocFromPoolAsync)
@@ -2438,21 +2646,21 @@ pub unsafe fn cudaMallocAsync(devPtr: *mut *mut c_void, size: usize, hStream: cu
 pub unsafe fn cudaMallocFromPoolAsync(
     ptr: *mut *mut c_void, size: usize, memPool: cudaMemPool_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_4_cudaError_t(292, ptr, size, memPool, stream)
+    library::call_4_cudaError_t(315, ptr, size, memPool, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocHost)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMallocHost(ptr: *mut *mut c_void, size: usize) -> Result<()> {
-    library::call_2_cudaError_t(293, ptr, size)
+    library::call_2_cudaError_t(316, ptr, size)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocManaged)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMallocManaged(devPtr: *mut *mut c_void, size: usize, flags: c_uint) -> Result<()> {
-    library::call_3_cudaError_t(294, devPtr, size, flags)
+    library::call_3_cudaError_t(317, devPtr, size, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocMipmappedArray)
@@ -2462,14 +2670,14 @@ pub unsafe fn cudaMallocMipmappedArray(
     mipmappedArray: *mut cudaMipmappedArray_t, desc: *const cudaChannelFormatDesc, extent: cudaExtent,
     numLevels: c_uint, flags: c_uint,
 ) -> Result<()> {
-    library::call_5_cudaError_t(295, mipmappedArray, desc, extent, numLevels, flags)
+    library::call_5_cudaError_t(318, mipmappedArray, desc, extent, numLevels, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocPitch)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMallocPitch(devPtr: *mut *mut c_void, pitch: *mut usize, width: usize, height: usize) -> Result<()> {
-    library::call_4_cudaError_t(296, devPtr, pitch, width, height)
+    library::call_4_cudaError_t(319, devPtr, pitch, width, height)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemAdvise)
@@ -2478,7 +2686,7 @@ pub unsafe fn cudaMallocPitch(devPtr: *mut *mut c_void, pitch: *mut usize, width
 pub unsafe fn cudaMemAdvise(
     devPtr: *const c_void, count: usize, advice: cudaMemoryAdvise, location: cudaMemLocation,
 ) -> Result<()> {
-    library::call_4_cudaError_t(297, devPtr, count, advice, location)
+    library::call_4_cudaError_t(320, devPtr, count, advice, location)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemAdvise)
@@ -2487,16 +2695,16 @@ pub unsafe fn cudaMemAdvise(
 pub unsafe fn cudaMemAdvise_r11_8(
     devPtr: *const c_void, count: usize, advice: cudaMemoryAdvise, device: c_int,
 ) -> Result<()> {
-    library::call_4_cudaError_t(298, devPtr, count, advice, device)
+    library::call_4_cudaError_t(321, devPtr, count, advice, device)
 }
 
-/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemAdvise_v2)
+/// In 12.2 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemAdvise_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemAdvise_v2(
     devPtr: *const c_void, count: usize, advice: cudaMemoryAdvise, location: cudaMemLocation,
 ) -> Result<()> {
-    library::call_4_cudaError_t(299, devPtr, count, advice, location)
+    library::call_4_cudaError_t(322, devPtr, count, advice, location)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemDiscardAndPrefetchBatchAsync)
@@ -2506,7 +2714,7 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync(
     dptrs: *mut *mut c_void, sizes: *mut usize, count: usize, prefetchLocs: *mut cudaMemLocation,
     prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_8_cudaError_t(300, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, stream)
+    library::call_8_cudaError_t(323, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, stream)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemDiscardBatchAsync)
@@ -2515,7 +2723,7 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync(
 pub unsafe fn cudaMemDiscardBatchAsync(
     dptrs: *mut *mut c_void, sizes: *mut usize, count: usize, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_5_cudaError_t(301, dptrs, sizes, count, flags, stream)
+    library::call_5_cudaError_t(324, dptrs, sizes, count, flags, stream)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemGetDefaultMemPool)
@@ -2524,24 +2732,24 @@ pub unsafe fn cudaMemDiscardBatchAsync(
 pub unsafe fn cudaMemGetDefaultMemPool(
     memPool: *mut cudaMemPool_t, location: *mut cudaMemLocation, type_: cudaMemAllocationType,
 ) -> Result<()> {
-    library::call_3_cudaError_t(302, memPool, location, type_)
+    library::call_3_cudaError_t(325, memPool, location, type_)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemGetInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemGetInfo(free: *mut usize, total: *mut usize) -> Result<()> {
-    library::call_2_cudaError_t(303, free, total)
+    library::call_2_cudaError_t(326, free, total)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemGetLocationInfo)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemGetLocationInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemGetLocationInfo(
     devPtr: *mut c_void, size: usize, summaryGranularity: usize,
     samplingGranularity: usize, location_out: *mut cudaMemLocation,
 ) -> Result<()> {
-    library::call_5_cudaError_t(304, devPtr, size, summaryGranularity, samplingGranularity, location_out)
+    library::call_5_cudaError_t(327, devPtr, size, summaryGranularity, samplingGranularity, location_out)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemGetMemPool)
@@ -2550,55 +2758,55 @@ pub unsafe fn cudaMemGetLocationInfo(
 pub unsafe fn cudaMemGetMemPool(
     memPool: *mut cudaMemPool_t, location: *mut cudaMemLocation, type_: cudaMemAllocationType,
 ) -> Result<()> {
-    library::call_3_cudaError_t(305, memPool, location, type_)
+    library::call_3_cudaError_t(328, memPool, location, type_)
 }
 
 /// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolCreate(memPool: *mut cudaMemPool_t, poolProps: *const cudaMemPoolProps) -> Result<()> {
-    library::call_2_cudaError_t(306, memPool, poolProps)
+    library::call_2_cudaError_t(329, memPool, poolProps)
 }
 
-/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolCreate)
+/// In 12.6 to 13.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolCreate_r12_9(
     memPool: *mut cudaMemPool_t, poolProps: *const cudaMemPoolProps_r12_9,
 ) -> Result<()> {
-    library::call_2_cudaError_t(307, memPool, poolProps)
+    library::call_2_cudaError_t(330, memPool, poolProps)
 }
 
-/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolCreate)
+/// In 12.2 to 12.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolCreate_r12_4(
     memPool: *mut cudaMemPool_t, poolProps: *const cudaMemPoolProps_r12_4,
 ) -> Result<()> {
-    library::call_2_cudaError_t(308, memPool, poolProps)
+    library::call_2_cudaError_t(331, memPool, poolProps)
 }
 
-/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolCreate)
+/// In 11.8 to 12.1. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolCreate_r11_8(
     memPool: *mut cudaMemPool_t, poolProps: *const cudaMemPoolProps_r11_8,
 ) -> Result<()> {
-    library::call_2_cudaError_t(309, memPool, poolProps)
+    library::call_2_cudaError_t(332, memPool, poolProps)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolDestroy(memPool: cudaMemPool_t) -> Result<()> {
-    library::call_1_cudaError_t(310, memPool)
+    library::call_1_cudaError_t(333, memPool)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolExportPointer)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolExportPointer(exportData: *mut cudaMemPoolPtrExportData, ptr: *mut c_void) -> Result<()> {
-    library::call_2_cudaError_t(311, exportData, ptr)
+    library::call_2_cudaError_t(334, exportData, ptr)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolExportToShareableHandle)
@@ -2607,7 +2815,7 @@ pub unsafe fn cudaMemPoolExportPointer(exportData: *mut cudaMemPoolPtrExportData
 pub unsafe fn cudaMemPoolExportToShareableHandle(
     shareableHandle: *mut c_void, memPool: cudaMemPool_t, handleType: cudaMemAllocationHandleType, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(312, shareableHandle, memPool, handleType, flags)
+    library::call_4_cudaError_t(335, shareableHandle, memPool, handleType, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolGetAccess)
@@ -2616,14 +2824,14 @@ pub unsafe fn cudaMemPoolExportToShareableHandle(
 pub unsafe fn cudaMemPoolGetAccess(
     flags: *mut cudaMemAccessFlags, memPool: cudaMemPool_t, location: *mut cudaMemLocation,
 ) -> Result<()> {
-    library::call_3_cudaError_t(313, flags, memPool, location)
+    library::call_3_cudaError_t(336, flags, memPool, location)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolGetAttribute(memPool: cudaMemPool_t, attr: cudaMemPoolAttr, value: *mut c_void) -> Result<()> {
-    library::call_3_cudaError_t(314, memPool, attr, value)
+    library::call_3_cudaError_t(337, memPool, attr, value)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolImportFromShareableHandle)
@@ -2632,7 +2840,7 @@ pub unsafe fn cudaMemPoolGetAttribute(memPool: cudaMemPool_t, attr: cudaMemPoolA
 pub unsafe fn cudaMemPoolImportFromShareableHandle(
     memPool: *mut cudaMemPool_t, shareableHandle: *mut c_void, handleType: cudaMemAllocationHandleType, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(315, memPool, shareableHandle, handleType, flags)
+    library::call_4_cudaError_t(338, memPool, shareableHandle, handleType, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolImportPointer)
@@ -2641,7 +2849,7 @@ pub unsafe fn cudaMemPoolImportFromShareableHandle(
 pub unsafe fn cudaMemPoolImportPointer(
     ptr: *mut *mut c_void, memPool: cudaMemPool_t, exportData: *mut cudaMemPoolPtrExportData,
 ) -> Result<()> {
-    library::call_3_cudaError_t(316, ptr, memPool, exportData)
+    library::call_3_cudaError_t(339, ptr, memPool, exportData)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolSetAccess)
@@ -2650,21 +2858,21 @@ pub unsafe fn cudaMemPoolImportPointer(
 pub unsafe fn cudaMemPoolSetAccess(
     memPool: cudaMemPool_t, descList: *const cudaMemAccessDesc, count: usize,
 ) -> Result<()> {
-    library::call_3_cudaError_t(317, memPool, descList, count)
+    library::call_3_cudaError_t(340, memPool, descList, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolSetAttribute(memPool: cudaMemPool_t, attr: cudaMemPoolAttr, value: *mut c_void) -> Result<()> {
-    library::call_3_cudaError_t(318, memPool, attr, value)
+    library::call_3_cudaError_t(341, memPool, attr, value)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolTrimTo)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolTrimTo(memPool: cudaMemPool_t, minBytesToKeep: usize) -> Result<()> {
-    library::call_2_cudaError_t(319, memPool, minBytesToKeep)
+    library::call_2_cudaError_t(342, memPool, minBytesToKeep)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPrefetchAsync)
@@ -2673,7 +2881,7 @@ pub unsafe fn cudaMemPoolTrimTo(memPool: cudaMemPool_t, minBytesToKeep: usize) -
 pub unsafe fn cudaMemPrefetchAsync(
     devPtr: *const c_void, count: usize, location: cudaMemLocation, flags: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_5_cudaError_t(320, devPtr, count, location, flags, stream)
+    library::call_5_cudaError_t(343, devPtr, count, location, flags, stream)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPrefetchAsync)
@@ -2682,16 +2890,16 @@ pub unsafe fn cudaMemPrefetchAsync(
 pub unsafe fn cudaMemPrefetchAsync_r11_8(
     devPtr: *const c_void, count: usize, dstDevice: c_int, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_4_cudaError_t(321, devPtr, count, dstDevice, stream)
+    library::call_4_cudaError_t(344, devPtr, count, dstDevice, stream)
 }
 
-/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPrefetchAsync_v2)
+/// In 12.2 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPrefetchAsync_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPrefetchAsync_v2(
     devPtr: *const c_void, count: usize, location: cudaMemLocation, flags: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_5_cudaError_t(322, devPtr, count, location, flags, stream)
+    library::call_5_cudaError_t(345, devPtr, count, location, flags, stream)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPrefetchBatchAsync)
@@ -2701,7 +2909,7 @@ pub unsafe fn cudaMemPrefetchBatchAsync(
     dptrs: *mut *mut c_void, sizes: *mut usize, count: usize, prefetchLocs: *mut cudaMemLocation,
     prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_8_cudaError_t(323, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, stream)
+    library::call_8_cudaError_t(346, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemRangeGetAttribute)
@@ -2710,7 +2918,7 @@ pub unsafe fn cudaMemPrefetchBatchAsync(
 pub unsafe fn cudaMemRangeGetAttribute(
     data: *mut c_void, dataSize: usize, attribute: cudaMemRangeAttribute, devPtr: *const c_void, count: usize,
 ) -> Result<()> {
-    library::call_5_cudaError_t(324, data, dataSize, attribute, devPtr, count)
+    library::call_5_cudaError_t(347, data, dataSize, attribute, devPtr, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemRangeGetAttributes)
@@ -2720,7 +2928,7 @@ pub unsafe fn cudaMemRangeGetAttributes(
     data: *mut *mut c_void, dataSizes: *mut usize, attributes: *mut cudaMemRangeAttribute,
     numAttributes: usize, devPtr: *const c_void, count: usize,
 ) -> Result<()> {
-    library::call_6_cudaError_t(325, data, dataSizes, attributes, numAttributes, devPtr, count)
+    library::call_6_cudaError_t(348, data, dataSizes, attributes, numAttributes, devPtr, count)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemSetMemPool)
@@ -2729,14 +2937,14 @@ pub unsafe fn cudaMemRangeGetAttributes(
 pub unsafe fn cudaMemSetMemPool(
     location: *mut cudaMemLocation, type_: cudaMemAllocationType, memPool: cudaMemPool_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(326, location, type_, memPool)
+    library::call_3_cudaError_t(349, location, type_, memPool)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy(dst: *mut c_void, src: *const c_void, count: usize, kind: cudaMemcpyKind) -> Result<()> {
-    library::call_4_cudaError_t(327, dst, src, count, kind)
+    library::call_4_cudaError_t(350, dst, src, count, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2D)
@@ -2746,7 +2954,7 @@ pub unsafe fn cudaMemcpy2D(
     dst: *mut c_void, dpitch: usize, src: *const c_void, spitch: usize,
     width: usize, height: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_7_cudaError_t(328, dst, dpitch, src, spitch, width, height, kind)
+    library::call_7_cudaError_t(351, dst, dpitch, src, spitch, width, height, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DArrayToArray)
@@ -2756,7 +2964,7 @@ pub unsafe fn cudaMemcpy2DArrayToArray(
     dst: cudaArray_t, wOffsetDst: usize, hOffsetDst: usize, src: cudaArray_const_t, wOffsetSrc: usize,
     hOffsetSrc: usize, width: usize, height: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_9_cudaError_t(329, dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, width, height, kind)
+    library::call_9_cudaError_t(352, dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, width, height, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DAsync)
@@ -2766,7 +2974,7 @@ pub unsafe fn cudaMemcpy2DAsync(
     dst: *mut c_void, dpitch: usize, src: *const c_void, spitch: usize,
     width: usize, height: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_8_cudaError_t(330, dst, dpitch, src, spitch, width, height, kind, stream)
+    library::call_8_cudaError_t(353, dst, dpitch, src, spitch, width, height, kind, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DFromArray)
@@ -2776,7 +2984,7 @@ pub unsafe fn cudaMemcpy2DFromArray(
     dst: *mut c_void, dpitch: usize, src: cudaArray_const_t, wOffset: usize,
     hOffset: usize, width: usize, height: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_8_cudaError_t(331, dst, dpitch, src, wOffset, hOffset, width, height, kind)
+    library::call_8_cudaError_t(354, dst, dpitch, src, wOffset, hOffset, width, height, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DFromArrayAsync)
@@ -2786,7 +2994,7 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync(
     dst: *mut c_void, dpitch: usize, src: cudaArray_const_t, wOffset: usize, hOffset: usize,
     width: usize, height: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_9_cudaError_t(332, dst, dpitch, src, wOffset, hOffset, width, height, kind, stream)
+    library::call_9_cudaError_t(355, dst, dpitch, src, wOffset, hOffset, width, height, kind, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DToArray)
@@ -2796,7 +3004,7 @@ pub unsafe fn cudaMemcpy2DToArray(
     dst: cudaArray_t, wOffset: usize, hOffset: usize, src: *const c_void,
     spitch: usize, width: usize, height: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_8_cudaError_t(333, dst, wOffset, hOffset, src, spitch, width, height, kind)
+    library::call_8_cudaError_t(356, dst, wOffset, hOffset, src, spitch, width, height, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DToArrayAsync)
@@ -2806,21 +3014,21 @@ pub unsafe fn cudaMemcpy2DToArrayAsync(
     dst: cudaArray_t, wOffset: usize, hOffset: usize, src: *const c_void, spitch: usize,
     width: usize, height: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_9_cudaError_t(334, dst, wOffset, hOffset, src, spitch, width, height, kind, stream)
+    library::call_9_cudaError_t(357, dst, wOffset, hOffset, src, spitch, width, height, kind, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3D)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> Result<()> {
-    library::call_1_cudaError_t(335, p)
+    library::call_1_cudaError_t(358, p)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3DAsync(p: *const cudaMemcpy3DParms, stream: cudaStream_t) -> Result<()> {
-    library::call_2_cudaError_t(336, p, stream)
+    library::call_2_cudaError_t(359, p, stream)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DBatchAsync)
@@ -2829,39 +3037,39 @@ pub unsafe fn cudaMemcpy3DAsync(p: *const cudaMemcpy3DParms, stream: cudaStream_
 pub unsafe fn cudaMemcpy3DBatchAsync(
     numOps: usize, opList: *mut cudaMemcpy3DBatchOp, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_4_cudaError_t(337, numOps, opList, flags, stream)
+    library::call_4_cudaError_t(360, numOps, opList, flags, stream)
 }
 
-/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DBatchAsync)
+/// In 12.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3DBatchAsync_r12_9(
     numOps: usize, opList: *mut cudaMemcpy3DBatchOp, failIdx: *mut usize, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_5_cudaError_t(338, numOps, opList, failIdx, flags, stream)
+    library::call_5_cudaError_t(361, numOps, opList, failIdx, flags, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DPeer)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> Result<()> {
-    library::call_1_cudaError_t(339, p)
+    library::call_1_cudaError_t(362, p)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DPeerAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3DPeerAsync(p: *const cudaMemcpy3DPeerParms, stream: cudaStream_t) -> Result<()> {
-    library::call_2_cudaError_t(340, p, stream)
+    library::call_2_cudaError_t(363, p, stream)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DWithAttributesAsync)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DWithAttributesAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3DWithAttributesAsync(
     op: *mut cudaMemcpy3DBatchOp, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(341, op, flags, stream)
+    library::call_3_cudaError_t(364, op, flags, stream)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyArrayToArray)
@@ -2871,7 +3079,7 @@ pub unsafe fn cudaMemcpyArrayToArray(
     dst: cudaArray_t, wOffsetDst: usize, hOffsetDst: usize, src: cudaArray_const_t,
     wOffsetSrc: usize, hOffsetSrc: usize, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_8_cudaError_t(342, dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, count, kind)
+    library::call_8_cudaError_t(365, dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, count, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyAsync)
@@ -2880,7 +3088,7 @@ pub unsafe fn cudaMemcpyArrayToArray(
 pub unsafe fn cudaMemcpyAsync(
     dst: *mut c_void, src: *const c_void, count: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_5_cudaError_t(343, dst, src, count, kind, stream)
+    library::call_5_cudaError_t(366, dst, src, count, kind, stream)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyBatchAsync)
@@ -2890,17 +3098,17 @@ pub unsafe fn cudaMemcpyBatchAsync(
     dsts: *const *mut c_void, srcs: *const *const c_void, sizes: *const usize, count: usize,
     attrs: *mut cudaMemcpyAttributes, attrsIdxs: *mut usize, numAttrs: usize, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_8_cudaError_t(344, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, stream)
+    library::call_8_cudaError_t(367, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, stream)
 }
 
-/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyBatchAsync)
+/// In 12.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyBatchAsync_r12_9(
     dsts: *mut *mut c_void, srcs: *mut *mut c_void, sizes: *mut usize, count: usize, attrs: *mut cudaMemcpyAttributes,
     attrsIdxs: *mut usize, numAttrs: usize, failIdx: *mut usize, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_9_cudaError_t(345, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, stream)
+    library::call_9_cudaError_t(368, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, stream)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyFromArray)
@@ -2909,7 +3117,7 @@ pub unsafe fn cudaMemcpyBatchAsync_r12_9(
 pub unsafe fn cudaMemcpyFromArray(
     dst: *mut c_void, src: cudaArray_const_t, wOffset: usize, hOffset: usize, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_6_cudaError_t(346, dst, src, wOffset, hOffset, count, kind)
+    library::call_6_cudaError_t(369, dst, src, wOffset, hOffset, count, kind)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyFromArrayAsync)
@@ -2919,7 +3127,7 @@ pub unsafe fn cudaMemcpyFromArrayAsync(
     dst: *mut c_void, src: cudaArray_const_t, wOffset: usize, hOffset: usize,
     count: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_cudaError_t(347, dst, src, wOffset, hOffset, count, kind, stream)
+    library::call_7_cudaError_t(370, dst, src, wOffset, hOffset, count, kind, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyFromSymbol)
@@ -2928,7 +3136,7 @@ pub unsafe fn cudaMemcpyFromArrayAsync(
 pub unsafe fn cudaMemcpyFromSymbol(
     dst: *mut c_void, symbol: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_5_cudaError_t(348, dst, symbol, count, offset, kind)
+    library::call_5_cudaError_t(371, dst, symbol, count, offset, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyFromSymbolAsync)
@@ -2937,7 +3145,7 @@ pub unsafe fn cudaMemcpyFromSymbol(
 pub unsafe fn cudaMemcpyFromSymbolAsync(
     dst: *mut c_void, symbol: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_cudaError_t(349, dst, symbol, count, offset, kind, stream)
+    library::call_6_cudaError_t(372, dst, symbol, count, offset, kind, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyPeer)
@@ -2946,7 +3154,7 @@ pub unsafe fn cudaMemcpyFromSymbolAsync(
 pub unsafe fn cudaMemcpyPeer(
     dst: *mut c_void, dstDevice: c_int, src: *const c_void, srcDevice: c_int, count: usize,
 ) -> Result<()> {
-    library::call_5_cudaError_t(350, dst, dstDevice, src, srcDevice, count)
+    library::call_5_cudaError_t(373, dst, dstDevice, src, srcDevice, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyPeerAsync)
@@ -2955,7 +3163,7 @@ pub unsafe fn cudaMemcpyPeer(
 pub unsafe fn cudaMemcpyPeerAsync(
     dst: *mut c_void, dstDevice: c_int, src: *const c_void, srcDevice: c_int, count: usize, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_cudaError_t(351, dst, dstDevice, src, srcDevice, count, stream)
+    library::call_6_cudaError_t(374, dst, dstDevice, src, srcDevice, count, stream)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyToArray)
@@ -2964,7 +3172,7 @@ pub unsafe fn cudaMemcpyPeerAsync(
 pub unsafe fn cudaMemcpyToArray(
     dst: cudaArray_t, wOffset: usize, hOffset: usize, src: *const c_void, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_6_cudaError_t(352, dst, wOffset, hOffset, src, count, kind)
+    library::call_6_cudaError_t(375, dst, wOffset, hOffset, src, count, kind)
 }
 
 /// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyToArrayAsync)
@@ -2974,7 +3182,7 @@ pub unsafe fn cudaMemcpyToArrayAsync(
     dst: cudaArray_t, wOffset: usize, hOffset: usize, src: *const c_void,
     count: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_cudaError_t(353, dst, wOffset, hOffset, src, count, kind, stream)
+    library::call_7_cudaError_t(376, dst, wOffset, hOffset, src, count, kind, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyToSymbol)
@@ -2983,7 +3191,7 @@ pub unsafe fn cudaMemcpyToArrayAsync(
 pub unsafe fn cudaMemcpyToSymbol(
     symbol: *const c_void, src: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    library::call_5_cudaError_t(354, symbol, src, count, offset, kind)
+    library::call_5_cudaError_t(377, symbol, src, count, offset, kind)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyToSymbolAsync)
@@ -2992,30 +3200,30 @@ pub unsafe fn cudaMemcpyToSymbol(
 pub unsafe fn cudaMemcpyToSymbolAsync(
     symbol: *const c_void, src: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_cudaError_t(355, symbol, src, count, offset, kind, stream)
+    library::call_6_cudaError_t(378, symbol, src, count, offset, kind, stream)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyWithAttributesAsync)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyWithAttributesAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyWithAttributesAsync(
     dst: *mut c_void, src: *const c_void, size: usize, attr: *mut cudaMemcpyAttributes, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_5_cudaError_t(356, dst, src, size, attr, stream)
+    library::call_5_cudaError_t(379, dst, src, size, attr, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemset)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemset(devPtr: *mut c_void, value: c_int, count: usize) -> Result<()> {
-    library::call_3_cudaError_t(357, devPtr, value, count)
+    library::call_3_cudaError_t(380, devPtr, value, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemset2D)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemset2D(devPtr: *mut c_void, pitch: usize, value: c_int, width: usize, height: usize) -> Result<()> {
-    library::call_5_cudaError_t(358, devPtr, pitch, value, width, height)
+    library::call_5_cudaError_t(381, devPtr, pitch, value, width, height)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemset2DAsync)
@@ -3024,14 +3232,14 @@ pub unsafe fn cudaMemset2D(devPtr: *mut c_void, pitch: usize, value: c_int, widt
 pub unsafe fn cudaMemset2DAsync(
     devPtr: *mut c_void, pitch: usize, value: c_int, width: usize, height: usize, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_cudaError_t(359, devPtr, pitch, value, width, height, stream)
+    library::call_6_cudaError_t(382, devPtr, pitch, value, width, height, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemset3D)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemset3D(pitchedDevPtr: cudaPitchedPtr, value: c_int, extent: cudaExtent) -> Result<()> {
-    library::call_3_cudaError_t(360, pitchedDevPtr, value, extent)
+    library::call_3_cudaError_t(383, pitchedDevPtr, value, extent)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemset3DAsync)
@@ -3040,14 +3248,14 @@ pub unsafe fn cudaMemset3D(pitchedDevPtr: cudaPitchedPtr, value: c_int, extent: 
 pub unsafe fn cudaMemset3DAsync(
     pitchedDevPtr: cudaPitchedPtr, value: c_int, extent: cudaExtent, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_4_cudaError_t(361, pitchedDevPtr, value, extent, stream)
+    library::call_4_cudaError_t(384, pitchedDevPtr, value, extent, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemsetAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemsetAsync(devPtr: *mut c_void, value: c_int, count: usize, stream: cudaStream_t) -> Result<()> {
-    library::call_4_cudaError_t(362, devPtr, value, count, stream)
+    library::call_4_cudaError_t(385, devPtr, value, count, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMipmappedArrayGetMemoryRequirements)
@@ -3056,7 +3264,7 @@ pub unsafe fn cudaMemsetAsync(devPtr: *mut c_void, value: c_int, count: usize, s
 pub unsafe fn cudaMipmappedArrayGetMemoryRequirements(
     memoryRequirements: *mut cudaArrayMemoryRequirements, mipmap: cudaMipmappedArray_t, device: c_int,
 ) -> Result<()> {
-    library::call_3_cudaError_t(363, memoryRequirements, mipmap, device)
+    library::call_3_cudaError_t(386, memoryRequirements, mipmap, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMipmappedArrayGetSparseProperties)
@@ -3065,7 +3273,7 @@ pub unsafe fn cudaMipmappedArrayGetMemoryRequirements(
 pub unsafe fn cudaMipmappedArrayGetSparseProperties(
     sparseProperties: *mut cudaArraySparseProperties, mipmap: cudaMipmappedArray_t,
 ) -> Result<()> {
-    library::call_2_cudaError_t(364, sparseProperties, mipmap)
+    library::call_2_cudaError_t(387, sparseProperties, mipmap)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaOccupancyAvailableDynamicSMemPerBlock)
@@ -3074,7 +3282,7 @@ pub unsafe fn cudaMipmappedArrayGetSparseProperties(
 pub unsafe fn cudaOccupancyAvailableDynamicSMemPerBlock(
     dynamicSmemSize: *mut usize, func: *const c_void, numBlocks: c_int, blockSize: c_int,
 ) -> Result<()> {
-    library::call_4_cudaError_t(365, dynamicSmemSize, func, numBlocks, blockSize)
+    library::call_4_cudaError_t(388, dynamicSmemSize, func, numBlocks, blockSize)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaOccupancyMaxActiveBlocksPerMultiprocessor)
@@ -3083,7 +3291,7 @@ pub unsafe fn cudaOccupancyAvailableDynamicSMemPerBlock(
 pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
     numBlocks: *mut c_int, func: *const c_void, blockSize: c_int, dynamicSMemSize: usize,
 ) -> Result<()> {
-    library::call_4_cudaError_t(366, numBlocks, func, blockSize, dynamicSMemSize)
+    library::call_4_cudaError_t(389, numBlocks, func, blockSize, dynamicSMemSize)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)
@@ -3092,7 +3300,7 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
 pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     numBlocks: *mut c_int, func: *const c_void, blockSize: c_int, dynamicSMemSize: usize, flags: c_uint,
 ) -> Result<()> {
-    library::call_5_cudaError_t(367, numBlocks, func, blockSize, dynamicSMemSize, flags)
+    library::call_5_cudaError_t(390, numBlocks, func, blockSize, dynamicSMemSize, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaOccupancyMaxActiveClusters)
@@ -3101,7 +3309,7 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
 pub unsafe fn cudaOccupancyMaxActiveClusters(
     numClusters: *mut c_int, func: *const c_void, launchConfig: *const cudaLaunchConfig_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(368, numClusters, func, launchConfig)
+    library::call_3_cudaError_t(391, numClusters, func, launchConfig)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaOccupancyMaxPotentialClusterSize)
@@ -3110,30 +3318,30 @@ pub unsafe fn cudaOccupancyMaxActiveClusters(
 pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     clusterSize: *mut c_int, func: *const c_void, launchConfig: *const cudaLaunchConfig_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(369, clusterSize, func, launchConfig)
+    library::call_3_cudaError_t(392, clusterSize, func, launchConfig)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaPeekAtLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaPeekAtLastError() -> Result<()> {
-    library::call_0_cudaError_t(370)
+    library::call_0_cudaError_t(393)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaPointerGetAttributes)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaPointerGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaPointerGetAttributes(attributes: *mut cudaPointerAttributes, ptr: *const c_void) -> Result<()> {
-    library::call_2_cudaError_t(371, attributes, ptr)
+    library::call_2_cudaError_t(394, attributes, ptr)
 }
 
-/// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaPointerGetAttributes)
+/// In 13.0 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaPointerGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaPointerGetAttributes_r13_0(
     attributes: *mut cudaPointerAttributes_r13_0, ptr: *const c_void,
 ) -> Result<()> {
-    library::call_2_cudaError_t(372, attributes, ptr)
+    library::call_2_cudaError_t(395, attributes, ptr)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaPointerGetAttributes)
@@ -3142,7 +3350,7 @@ pub unsafe fn cudaPointerGetAttributes_r13_0(
 pub unsafe fn cudaPointerGetAttributes_r11_8(
     attributes: *mut cudaPointerAttributes_r11_8, ptr: *const c_void,
 ) -> Result<()> {
-    library::call_2_cudaError_t(373, attributes, ptr)
+    library::call_2_cudaError_t(396, attributes, ptr)
 }
 
 /// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaProfilerInitialize)
@@ -3151,63 +3359,63 @@ pub unsafe fn cudaPointerGetAttributes_r11_8(
 pub unsafe fn cudaProfilerInitialize(
     configFile: *const c_char, outputFile: *const c_char, outputMode: cudaOutputMode_t,
 ) -> Result<()> {
-    library::call_3_cudaError_t(374, configFile, outputFile, outputMode)
+    library::call_3_cudaError_t(397, configFile, outputFile, outputMode)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaProfilerStart)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaProfilerStart() -> Result<()> {
-    library::call_0_cudaError_t(375)
+    library::call_0_cudaError_t(398)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaProfilerStop)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaProfilerStop() -> Result<()> {
-    library::call_0_cudaError_t(376)
+    library::call_0_cudaError_t(399)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaRuntimeGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> Result<()> {
-    library::call_1_cudaError_t(377, runtimeVersion)
+    library::call_1_cudaError_t(400, runtimeVersion)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDevice(device: c_int) -> Result<()> {
-    library::call_1_cudaError_t(378, device)
+    library::call_1_cudaError_t(401, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSetDeviceFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> Result<()> {
-    library::call_1_cudaError_t(379, flags)
+    library::call_1_cudaError_t(402, flags)
 }
 
 /// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSetDoubleForDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> Result<()> {
-    library::call_1_cudaError_t(380, d)
+    library::call_1_cudaError_t(403, d)
 }
 
 /// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSetDoubleForHost)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDoubleForHost(d: *mut f64) -> Result<()> {
-    library::call_1_cudaError_t(381, d)
+    library::call_1_cudaError_t(404, d)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSetValidDevices)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> Result<()> {
-    library::call_2_cudaError_t(382, device_arr, len)
+    library::call_2_cudaError_t(405, device_arr, len)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSignalExternalSemaphoresAsync)
@@ -3217,7 +3425,7 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync(
     extSemArray: *const cudaExternalSemaphore_t, paramsArray: *const cudaExternalSemaphoreSignalParams,
     numExtSems: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_4_cudaError_t(383, extSemArray, paramsArray, numExtSems, stream)
+    library::call_4_cudaError_t(406, extSemArray, paramsArray, numExtSems, stream)
 }
 
 /// In 11.8 to 12.9. C source calls it `cudaSignalExternalSemaphoresAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSignalExternalSemaphoresAsync)
@@ -3227,7 +3435,7 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync_v2(
     extSemArray: *const cudaExternalSemaphore_t, paramsArray: *const cudaExternalSemaphoreSignalParams,
     numExtSems: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_4_cudaError_t(384, extSemArray, paramsArray, numExtSems, stream)
+    library::call_4_cudaError_t(407, extSemArray, paramsArray, numExtSems, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamAddCallback)
@@ -3236,7 +3444,7 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync_v2(
 pub unsafe fn cudaStreamAddCallback(
     stream: cudaStream_t, callback: cudaStreamCallback_t, userData: *mut c_void, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(385, stream, callback, userData, flags)
+    library::call_4_cudaError_t(408, stream, callback, userData, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamAttachMemAsync)
@@ -3245,24 +3453,24 @@ pub unsafe fn cudaStreamAddCallback(
 pub unsafe fn cudaStreamAttachMemAsync(
     stream: cudaStream_t, devPtr: *mut c_void, length: usize, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(386, stream, devPtr, length, flags)
+    library::call_4_cudaError_t(409, stream, devPtr, length, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamBeginCapture)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamBeginCapture(stream: cudaStream_t, mode: cudaStreamCaptureMode) -> Result<()> {
-    library::call_2_cudaError_t(387, stream, mode)
+    library::call_2_cudaError_t(410, stream, mode)
 }
 
-/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamBeginCaptureToGraph)
+/// In 12.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamBeginCaptureToGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamBeginCaptureToGraph(
     stream: cudaStream_t, graph: cudaGraph_t, dependencies: *const cudaGraphNode_t,
     dependencyData: *const cudaGraphEdgeData, numDependencies: usize, mode: cudaStreamCaptureMode,
 ) -> Result<()> {
-    library::call_6_cudaError_t(388, stream, graph, dependencies, dependencyData, numDependencies, mode)
+    library::call_6_cudaError_t(411, stream, graph, dependencies, dependencyData, numDependencies, mode)
 }
 
 /// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamBeginRecaptureToGraph)
@@ -3272,49 +3480,69 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph(
     stream: cudaStream_t, mode: cudaStreamCaptureMode,
     graph: cudaGraph_t, callbackData: *mut cudaGraphRecaptureCallbackData,
 ) -> Result<()> {
-    library::call_4_cudaError_t(389, stream, mode, graph, callbackData)
+    library::call_4_cudaError_t(412, stream, mode, graph, callbackData)
+}
+
+/// In 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamBeginRecaptureToGraph)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaStreamBeginRecaptureToGraph_r13_3(
+    stream: cudaStream_t, mode: cudaStreamCaptureMode,
+    graph: cudaGraph_t, callbackData: *mut cudaGraphRecaptureCallbackData_r13_3,
+) -> Result<()> {
+    library::call_4_cudaError_t(413, stream, mode, graph, callbackData)
+}
+
+/// In 13.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamBeginRecaptureToGraph)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaStreamBeginRecaptureToGraph_r13_4(
+    stream: cudaStream_t, mode: cudaStreamCaptureMode,
+    graph: cudaGraph_t, callbackData: *mut cudaGraphRecaptureCallbackData_r13_4,
+) -> Result<()> {
+    library::call_4_cudaError_t(414, stream, mode, graph, callbackData)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamCopyAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamCopyAttributes(dst: cudaStream_t, src: cudaStream_t) -> Result<()> {
-    library::call_2_cudaError_t(390, dst, src)
+    library::call_2_cudaError_t(415, dst, src)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamCreate(pStream: *mut cudaStream_t) -> Result<()> {
-    library::call_1_cudaError_t(391, pStream)
+    library::call_1_cudaError_t(416, pStream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamCreateWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamCreateWithFlags(pStream: *mut cudaStream_t, flags: c_uint) -> Result<()> {
-    library::call_2_cudaError_t(392, pStream, flags)
+    library::call_2_cudaError_t(417, pStream, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamCreateWithPriority)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamCreateWithPriority(pStream: *mut cudaStream_t, flags: c_uint, priority: c_int) -> Result<()> {
-    library::call_3_cudaError_t(393, pStream, flags, priority)
+    library::call_3_cudaError_t(418, pStream, flags, priority)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamDestroy(stream: cudaStream_t) -> Result<()> {
-    library::call_1_cudaError_t(394, stream)
+    library::call_1_cudaError_t(419, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamEndCapture)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamEndCapture(stream: cudaStream_t, pGraph: *mut cudaGraph_t) -> Result<()> {
-    library::call_2_cudaError_t(395, stream, pGraph)
+    library::call_2_cudaError_t(420, stream, pGraph)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetAttribute)
@@ -3323,7 +3551,7 @@ pub unsafe fn cudaStreamEndCapture(stream: cudaStream_t, pGraph: *mut cudaGraph_
 pub unsafe fn cudaStreamGetAttribute(
     hStream: cudaStream_t, attr: cudaLaunchAttributeID, value_out: *mut cudaLaunchAttributeValue,
 ) -> Result<()> {
-    library::call_3_cudaError_t(396, hStream, attr, value_out)
+    library::call_3_cudaError_t(421, hStream, attr, value_out)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetCaptureInfo)
@@ -3335,7 +3563,7 @@ pub unsafe fn cudaStreamGetCaptureInfo(
     dependencies_out: *mut *const cudaGraphNode_t, edgeData_out: *mut *const cudaGraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
-    library::call_7_cudaError_t(397, stream, captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out)
+    library::call_7_cudaError_t(422, stream, captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out)
 }
 
 /// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetCaptureInfo)
@@ -3344,7 +3572,7 @@ pub unsafe fn cudaStreamGetCaptureInfo(
 pub unsafe fn cudaStreamGetCaptureInfo_r11_8(
     stream: cudaStream_t, pCaptureStatus: *mut cudaStreamCaptureStatus, pId: *mut c_ulonglong,
 ) -> Result<()> {
-    library::call_3_cudaError_t(398, stream, pCaptureStatus, pId)
+    library::call_3_cudaError_t(423, stream, pCaptureStatus, pId)
 }
 
 /// In 11.8 to 12.9. C source calls it `cudaStreamGetCaptureInfo`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetCaptureInfo)
@@ -3354,10 +3582,10 @@ pub unsafe fn cudaStreamGetCaptureInfo_v2(
     stream: cudaStream_t, captureStatus_out: *mut cudaStreamCaptureStatus, id_out: *mut c_ulonglong,
     graph_out: *mut cudaGraph_t, dependencies_out: *mut *const cudaGraphNode_t, numDependencies_out: *mut usize,
 ) -> Result<()> {
-    library::call_6_cudaError_t(399, stream, captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out)
+    library::call_6_cudaError_t(424, stream, captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out)
 }
 
-/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetCaptureInfo_v3)
+/// In 12.3 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetCaptureInfo_v3)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetCaptureInfo_v3(
@@ -3366,58 +3594,67 @@ pub unsafe fn cudaStreamGetCaptureInfo_v3(
     dependencies_out: *mut *const cudaGraphNode_t, edgeData_out: *mut *const cudaGraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
-    library::call_7_cudaError_t(400, stream, captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out)
+    library::call_7_cudaError_t(425, stream, captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetDevResource)
+/// In 13.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetDevResource(
     hStream: cudaStream_t, resource: *mut cudaDevResource, type_: cudaDevResourceType,
 ) -> Result<()> {
-    library::call_3_cudaError_t(401, hStream, resource, type_)
+    library::call_3_cudaError_t(426, hStream, resource, type_)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetDevice)
+/// In 13.1 to 13.3. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetDevResource)
+#[inline]
+#[track_caller]
+pub unsafe fn cudaStreamGetDevResource_r13_1(
+    hStream: cudaStream_t, resource: *mut cudaDevResource_r13_1, type_: cudaDevResourceType,
+) -> Result<()> {
+    library::call_3_cudaError_t(427, hStream, resource, type_)
+}
+
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetDevice(hStream: cudaStream_t, device: *mut c_int) -> Result<()> {
-    library::call_2_cudaError_t(402, hStream, device)
+    library::call_2_cudaError_t(428, hStream, device)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetFlags(hStream: cudaStream_t, flags: *mut c_uint) -> Result<()> {
-    library::call_2_cudaError_t(403, hStream, flags)
+    library::call_2_cudaError_t(429, hStream, flags)
 }
 
 /// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetId(hStream: cudaStream_t, streamId: *mut c_ulonglong) -> Result<()> {
-    library::call_2_cudaError_t(404, hStream, streamId)
+    library::call_2_cudaError_t(430, hStream, streamId)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetPriority)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetPriority(hStream: cudaStream_t, priority: *mut c_int) -> Result<()> {
-    library::call_2_cudaError_t(405, hStream, priority)
+    library::call_2_cudaError_t(431, hStream, priority)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamIsCapturing)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamIsCapturing(stream: cudaStream_t, pCaptureStatus: *mut cudaStreamCaptureStatus) -> Result<()> {
-    library::call_2_cudaError_t(406, stream, pCaptureStatus)
+    library::call_2_cudaError_t(432, stream, pCaptureStatus)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> Result<()> {
-    library::call_1_cudaError_t(407, stream)
+    library::call_1_cudaError_t(433, stream)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamSetAttribute)
@@ -3426,14 +3663,14 @@ pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> Result<()> {
 pub unsafe fn cudaStreamSetAttribute(
     hStream: cudaStream_t, attr: cudaLaunchAttributeID, value: *const cudaLaunchAttributeValue,
 ) -> Result<()> {
-    library::call_3_cudaError_t(408, hStream, attr, value)
+    library::call_3_cudaError_t(434, hStream, attr, value)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> Result<()> {
-    library::call_1_cudaError_t(409, stream)
+    library::call_1_cudaError_t(435, stream)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamUpdateCaptureDependencies)
@@ -3443,7 +3680,7 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies(
     stream: cudaStream_t, dependencies: *mut cudaGraphNode_t, dependencyData: *const cudaGraphEdgeData,
     numDependencies: usize, flags: c_uint,
 ) -> Result<()> {
-    library::call_5_cudaError_t(410, stream, dependencies, dependencyData, numDependencies, flags)
+    library::call_5_cudaError_t(436, stream, dependencies, dependencyData, numDependencies, flags)
 }
 
 /// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamUpdateCaptureDependencies)
@@ -3452,80 +3689,80 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies(
 pub unsafe fn cudaStreamUpdateCaptureDependencies_r11_8(
     stream: cudaStream_t, dependencies: *mut cudaGraphNode_t, numDependencies: usize, flags: c_uint,
 ) -> Result<()> {
-    library::call_4_cudaError_t(411, stream, dependencies, numDependencies, flags)
+    library::call_4_cudaError_t(437, stream, dependencies, numDependencies, flags)
 }
 
-/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamUpdateCaptureDependencies_v2)
+/// In 12.3 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamUpdateCaptureDependencies_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamUpdateCaptureDependencies_v2(
     stream: cudaStream_t, dependencies: *mut cudaGraphNode_t, dependencyData: *const cudaGraphEdgeData,
     numDependencies: usize, flags: c_uint,
 ) -> Result<()> {
-    library::call_5_cudaError_t(412, stream, dependencies, dependencyData, numDependencies, flags)
+    library::call_5_cudaError_t(438, stream, dependencies, dependencyData, numDependencies, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamWaitEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamWaitEvent(stream: cudaStream_t, event: cudaEvent_t, flags: c_uint) -> Result<()> {
-    library::call_3_cudaError_t(413, stream, event, flags)
+    library::call_3_cudaError_t(439, stream, event, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadExchangeStreamCaptureMode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadExchangeStreamCaptureMode(mode: *mut cudaStreamCaptureMode) -> Result<()> {
-    library::call_1_cudaError_t(414, mode)
+    library::call_1_cudaError_t(440, mode)
 }
 
 /// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadExit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadExit() -> Result<()> {
-    library::call_0_cudaError_t(415)
+    library::call_0_cudaError_t(441)
 }
 
 /// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadGetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> Result<()> {
-    library::call_1_cudaError_t(416, pCacheConfig)
+    library::call_1_cudaError_t(442, pCacheConfig)
 }
 
 /// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadGetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> Result<()> {
-    library::call_2_cudaError_t(417, pValue, limit)
+    library::call_2_cudaError_t(443, pValue, limit)
 }
 
 /// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadSetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> Result<()> {
-    library::call_1_cudaError_t(418, cacheConfig)
+    library::call_1_cudaError_t(444, cacheConfig)
 }
 
 /// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadSetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> Result<()> {
-    library::call_2_cudaError_t(419, limit, value)
+    library::call_2_cudaError_t(445, limit, value)
 }
 
 /// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadSynchronize() -> Result<()> {
-    library::call_0_cudaError_t(420)
+    library::call_0_cudaError_t(446)
 }
 
 /// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaUnbindTexture)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaUnbindTexture(texref: *const textureReference) -> Result<()> {
-    library::call_1_cudaError_t(421, texref)
+    library::call_1_cudaError_t(447, texref)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaUserObjectCreate)
@@ -3534,21 +3771,21 @@ pub unsafe fn cudaUnbindTexture(texref: *const textureReference) -> Result<()> {
 pub unsafe fn cudaUserObjectCreate(
     object_out: *mut cudaUserObject_t, ptr: *mut c_void, destroy: cudaHostFn_t, initialRefcount: c_uint, flags: c_uint,
 ) -> Result<()> {
-    library::call_5_cudaError_t(422, object_out, ptr, destroy, initialRefcount, flags)
+    library::call_5_cudaError_t(448, object_out, ptr, destroy, initialRefcount, flags)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaUserObjectRelease)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaUserObjectRelease(object: cudaUserObject_t, count: c_uint) -> Result<()> {
-    library::call_2_cudaError_t(423, object, count)
+    library::call_2_cudaError_t(449, object, count)
 }
 
 /// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaUserObjectRetain)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaUserObjectRetain(object: cudaUserObject_t, count: c_uint) -> Result<()> {
-    library::call_2_cudaError_t(424, object, count)
+    library::call_2_cudaError_t(450, object, count)
 }
 
 /// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaWaitExternalSemaphoresAsync)
@@ -3558,7 +3795,7 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync(
     extSemArray: *const cudaExternalSemaphore_t, paramsArray: *const cudaExternalSemaphoreWaitParams,
     numExtSems: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_4_cudaError_t(425, extSemArray, paramsArray, numExtSems, stream)
+    library::call_4_cudaError_t(451, extSemArray, paramsArray, numExtSems, stream)
 }
 
 /// In 11.8 to 12.9. C source calls it `cudaWaitExternalSemaphoresAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaWaitExternalSemaphoresAsync)
@@ -3568,5 +3805,5 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync_v2(
     extSemArray: *const cudaExternalSemaphore_t, paramsArray: *const cudaExternalSemaphoreWaitParams,
     numExtSems: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_4_cudaError_t(426, extSemArray, paramsArray, numExtSems, stream)
+    library::call_4_cudaError_t(452, extSemArray, paramsArray, numExtSems, stream)
 }

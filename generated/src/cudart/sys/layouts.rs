@@ -148,6 +148,20 @@ const _: () = assert_layout("cudaDevResource_st", &[
     (offset_of!(cudaDevResource_st, nextResource), 136),
 ]);
 
+const _: () = assert_layout("cudaDevResource_st_r13_1__anon0", &[
+    (size_of::<cudaDevResource_st_r13_1__anon0>(), 40),
+    (align_of::<cudaDevResource_st_r13_1__anon0>(), 4),
+]);
+
+const _: () = assert_layout("cudaDevResource_st_r13_1", &[
+    (size_of::<cudaDevResource_st_r13_1>(), 144),
+    (align_of::<cudaDevResource_st_r13_1>(), 8),
+    (offset_of!(cudaDevResource_st_r13_1, type_), 0),
+    (offset_of!(cudaDevResource_st_r13_1, _internal_padding), 4),
+    (offset_of!(cudaDevResource_st_r13_1, anon0), 96),
+    (offset_of!(cudaDevResource_st_r13_1, nextResource), 136),
+]);
+
 const _: () = assert_layout("cudaDevSmResource", &[
     (size_of::<cudaDevSmResource>(), 20),
     (align_of::<cudaDevSmResource>(), 4),
@@ -156,6 +170,15 @@ const _: () = assert_layout("cudaDevSmResource", &[
     (offset_of!(cudaDevSmResource, smCoscheduledAlignment), 8),
     (offset_of!(cudaDevSmResource, flags), 12),
     (offset_of!(cudaDevSmResource, localityDomainId), 16),
+]);
+
+const _: () = assert_layout("cudaDevSmResource_r13_1", &[
+    (size_of::<cudaDevSmResource_r13_1>(), 16),
+    (align_of::<cudaDevSmResource_r13_1>(), 4),
+    (offset_of!(cudaDevSmResource_r13_1, smCount), 0),
+    (offset_of!(cudaDevSmResource_r13_1, minSmPartitionSize), 4),
+    (offset_of!(cudaDevSmResource_r13_1, smCoscheduledAlignment), 8),
+    (offset_of!(cudaDevSmResource_r13_1, flags), 12),
 ]);
 
 const _: () = assert_layout("cudaDevSmResourceGroupParams_st", &[
@@ -167,6 +190,16 @@ const _: () = assert_layout("cudaDevSmResourceGroupParams_st", &[
     (offset_of!(cudaDevSmResourceGroupParams_st, flags), 12),
     (offset_of!(cudaDevSmResourceGroupParams_st, localityDomainId), 16),
     (offset_of!(cudaDevSmResourceGroupParams_st, reserved), 20),
+]);
+
+const _: () = assert_layout("cudaDevSmResourceGroupParams_st_r13_1", &[
+    (size_of::<cudaDevSmResourceGroupParams_st_r13_1>(), 64),
+    (align_of::<cudaDevSmResourceGroupParams_st_r13_1>(), 4),
+    (offset_of!(cudaDevSmResourceGroupParams_st_r13_1, smCount), 0),
+    (offset_of!(cudaDevSmResourceGroupParams_st_r13_1, coscheduledSmCount), 4),
+    (offset_of!(cudaDevSmResourceGroupParams_st_r13_1, preferredCoscheduledSmCount), 8),
+    (offset_of!(cudaDevSmResourceGroupParams_st_r13_1, flags), 12),
+    (offset_of!(cudaDevSmResourceGroupParams_st_r13_1, reserved), 16),
 ]);
 
 const _: () = assert_layout("cudaDevWorkqueueConfigResource", &[
@@ -566,6 +599,106 @@ const _: () = assert_layout("cudaDeviceProp_r11_8", &[
     (offset_of!(cudaDeviceProp_r11_8, reservedSharedMemPerBlock), 720),
 ]);
 
+const _: () = assert_layout("cudaDeviceProp_r12_1", &[
+    (size_of::<cudaDeviceProp_r12_1>(), 1032),
+    (align_of::<cudaDeviceProp_r12_1>(), 8),
+    (offset_of!(cudaDeviceProp_r12_1, name), 0),
+    (offset_of!(cudaDeviceProp_r12_1, uuid), 256),
+    (offset_of!(cudaDeviceProp_r12_1, luid), 272),
+    (offset_of!(cudaDeviceProp_r12_1, luidDeviceNodeMask), 280),
+    (offset_of!(cudaDeviceProp_r12_1, totalGlobalMem), 288),
+    (offset_of!(cudaDeviceProp_r12_1, sharedMemPerBlock), 296),
+    (offset_of!(cudaDeviceProp_r12_1, regsPerBlock), 304),
+    (offset_of!(cudaDeviceProp_r12_1, warpSize), 308),
+    (offset_of!(cudaDeviceProp_r12_1, memPitch), 312),
+    (offset_of!(cudaDeviceProp_r12_1, maxThreadsPerBlock), 320),
+    (offset_of!(cudaDeviceProp_r12_1, maxThreadsDim), 324),
+    (offset_of!(cudaDeviceProp_r12_1, maxGridSize), 336),
+    (offset_of!(cudaDeviceProp_r12_1, clockRate), 348),
+    (offset_of!(cudaDeviceProp_r12_1, totalConstMem), 352),
+    (offset_of!(cudaDeviceProp_r12_1, major), 360),
+    (offset_of!(cudaDeviceProp_r12_1, minor), 364),
+    (offset_of!(cudaDeviceProp_r12_1, textureAlignment), 368),
+    (offset_of!(cudaDeviceProp_r12_1, texturePitchAlignment), 376),
+    (offset_of!(cudaDeviceProp_r12_1, deviceOverlap), 384),
+    (offset_of!(cudaDeviceProp_r12_1, multiProcessorCount), 388),
+    (offset_of!(cudaDeviceProp_r12_1, kernelExecTimeoutEnabled), 392),
+    (offset_of!(cudaDeviceProp_r12_1, integrated), 396),
+    (offset_of!(cudaDeviceProp_r12_1, canMapHostMemory), 400),
+    (offset_of!(cudaDeviceProp_r12_1, computeMode), 404),
+    (offset_of!(cudaDeviceProp_r12_1, maxTexture1D), 408),
+    (offset_of!(cudaDeviceProp_r12_1, maxTexture1DMipmap), 412),
+    (offset_of!(cudaDeviceProp_r12_1, maxTexture1DLinear), 416),
+    (offset_of!(cudaDeviceProp_r12_1, maxTexture2D), 420),
+    (offset_of!(cudaDeviceProp_r12_1, maxTexture2DMipmap), 428),
+    (offset_of!(cudaDeviceProp_r12_1, maxTexture2DLinear), 436),
+    (offset_of!(cudaDeviceProp_r12_1, maxTexture2DGather), 448),
+    (offset_of!(cudaDeviceProp_r12_1, maxTexture3D), 456),
+    (offset_of!(cudaDeviceProp_r12_1, maxTexture3DAlt), 468),
+    (offset_of!(cudaDeviceProp_r12_1, maxTextureCubemap), 480),
+    (offset_of!(cudaDeviceProp_r12_1, maxTexture1DLayered), 484),
+    (offset_of!(cudaDeviceProp_r12_1, maxTexture2DLayered), 492),
+    (offset_of!(cudaDeviceProp_r12_1, maxTextureCubemapLayered), 504),
+    (offset_of!(cudaDeviceProp_r12_1, maxSurface1D), 512),
+    (offset_of!(cudaDeviceProp_r12_1, maxSurface2D), 516),
+    (offset_of!(cudaDeviceProp_r12_1, maxSurface3D), 524),
+    (offset_of!(cudaDeviceProp_r12_1, maxSurface1DLayered), 536),
+    (offset_of!(cudaDeviceProp_r12_1, maxSurface2DLayered), 544),
+    (offset_of!(cudaDeviceProp_r12_1, maxSurfaceCubemap), 556),
+    (offset_of!(cudaDeviceProp_r12_1, maxSurfaceCubemapLayered), 560),
+    (offset_of!(cudaDeviceProp_r12_1, surfaceAlignment), 568),
+    (offset_of!(cudaDeviceProp_r12_1, concurrentKernels), 576),
+    (offset_of!(cudaDeviceProp_r12_1, ECCEnabled), 580),
+    (offset_of!(cudaDeviceProp_r12_1, pciBusID), 584),
+    (offset_of!(cudaDeviceProp_r12_1, pciDeviceID), 588),
+    (offset_of!(cudaDeviceProp_r12_1, pciDomainID), 592),
+    (offset_of!(cudaDeviceProp_r12_1, tccDriver), 596),
+    (offset_of!(cudaDeviceProp_r12_1, asyncEngineCount), 600),
+    (offset_of!(cudaDeviceProp_r12_1, unifiedAddressing), 604),
+    (offset_of!(cudaDeviceProp_r12_1, memoryClockRate), 608),
+    (offset_of!(cudaDeviceProp_r12_1, memoryBusWidth), 612),
+    (offset_of!(cudaDeviceProp_r12_1, l2CacheSize), 616),
+    (offset_of!(cudaDeviceProp_r12_1, persistingL2CacheMaxSize), 620),
+    (offset_of!(cudaDeviceProp_r12_1, maxThreadsPerMultiProcessor), 624),
+    (offset_of!(cudaDeviceProp_r12_1, streamPrioritiesSupported), 628),
+    (offset_of!(cudaDeviceProp_r12_1, globalL1CacheSupported), 632),
+    (offset_of!(cudaDeviceProp_r12_1, localL1CacheSupported), 636),
+    (offset_of!(cudaDeviceProp_r12_1, sharedMemPerMultiprocessor), 640),
+    (offset_of!(cudaDeviceProp_r12_1, regsPerMultiprocessor), 648),
+    (offset_of!(cudaDeviceProp_r12_1, managedMemory), 652),
+    (offset_of!(cudaDeviceProp_r12_1, isMultiGpuBoard), 656),
+    (offset_of!(cudaDeviceProp_r12_1, multiGpuBoardGroupID), 660),
+    (offset_of!(cudaDeviceProp_r12_1, hostNativeAtomicSupported), 664),
+    (offset_of!(cudaDeviceProp_r12_1, singleToDoublePrecisionPerfRatio), 668),
+    (offset_of!(cudaDeviceProp_r12_1, pageableMemoryAccess), 672),
+    (offset_of!(cudaDeviceProp_r12_1, concurrentManagedAccess), 676),
+    (offset_of!(cudaDeviceProp_r12_1, computePreemptionSupported), 680),
+    (offset_of!(cudaDeviceProp_r12_1, canUseHostPointerForRegisteredMem), 684),
+    (offset_of!(cudaDeviceProp_r12_1, cooperativeLaunch), 688),
+    (offset_of!(cudaDeviceProp_r12_1, cooperativeMultiDeviceLaunch), 692),
+    (offset_of!(cudaDeviceProp_r12_1, sharedMemPerBlockOptin), 696),
+    (offset_of!(cudaDeviceProp_r12_1, pageableMemoryAccessUsesHostPageTables), 704),
+    (offset_of!(cudaDeviceProp_r12_1, directManagedMemAccessFromHost), 708),
+    (offset_of!(cudaDeviceProp_r12_1, maxBlocksPerMultiProcessor), 712),
+    (offset_of!(cudaDeviceProp_r12_1, accessPolicyMaxWindowSize), 716),
+    (offset_of!(cudaDeviceProp_r12_1, reservedSharedMemPerBlock), 720),
+    (offset_of!(cudaDeviceProp_r12_1, hostRegisterSupported), 728),
+    (offset_of!(cudaDeviceProp_r12_1, sparseCudaArraySupported), 732),
+    (offset_of!(cudaDeviceProp_r12_1, hostRegisterReadOnlySupported), 736),
+    (offset_of!(cudaDeviceProp_r12_1, timelineSemaphoreInteropSupported), 740),
+    (offset_of!(cudaDeviceProp_r12_1, memoryPoolsSupported), 744),
+    (offset_of!(cudaDeviceProp_r12_1, gpuDirectRDMASupported), 748),
+    (offset_of!(cudaDeviceProp_r12_1, gpuDirectRDMAFlushWritesOptions), 752),
+    (offset_of!(cudaDeviceProp_r12_1, gpuDirectRDMAWritesOrdering), 756),
+    (offset_of!(cudaDeviceProp_r12_1, memoryPoolSupportedHandleTypes), 760),
+    (offset_of!(cudaDeviceProp_r12_1, deferredMappingCudaArraySupported), 764),
+    (offset_of!(cudaDeviceProp_r12_1, ipcEventSupported), 768),
+    (offset_of!(cudaDeviceProp_r12_1, clusterLaunch), 772),
+    (offset_of!(cudaDeviceProp_r12_1, unifiedFunctionPointers), 776),
+    (offset_of!(cudaDeviceProp_r12_1, reserved2), 780),
+    (offset_of!(cudaDeviceProp_r12_1, reserved), 788),
+]);
+
 const _: () = assert_layout("cudaEventRecordNodeParams", &[
     (size_of::<cudaEventRecordNodeParams>(), 16),
     (align_of::<cudaEventRecordNodeParams>(), 8),
@@ -960,6 +1093,29 @@ const _: () = assert_layout("cudaFuncAttributes_r11_8", &[
     (offset_of!(cudaFuncAttributes_r11_8, preferredShmemCarveout), 48),
 ]);
 
+const _: () = assert_layout("cudaFuncAttributes_r13_2", &[
+    (size_of::<cudaFuncAttributes_r13_2>(), 144),
+    (align_of::<cudaFuncAttributes_r13_2>(), 8),
+    (offset_of!(cudaFuncAttributes_r13_2, sharedSizeBytes), 0),
+    (offset_of!(cudaFuncAttributes_r13_2, constSizeBytes), 8),
+    (offset_of!(cudaFuncAttributes_r13_2, localSizeBytes), 16),
+    (offset_of!(cudaFuncAttributes_r13_2, maxThreadsPerBlock), 24),
+    (offset_of!(cudaFuncAttributes_r13_2, numRegs), 28),
+    (offset_of!(cudaFuncAttributes_r13_2, ptxVersion), 32),
+    (offset_of!(cudaFuncAttributes_r13_2, binaryVersion), 36),
+    (offset_of!(cudaFuncAttributes_r13_2, cacheModeCA), 40),
+    (offset_of!(cudaFuncAttributes_r13_2, maxDynamicSharedSizeBytes), 44),
+    (offset_of!(cudaFuncAttributes_r13_2, preferredShmemCarveout), 48),
+    (offset_of!(cudaFuncAttributes_r13_2, clusterDimMustBeSet), 52),
+    (offset_of!(cudaFuncAttributes_r13_2, requiredClusterWidth), 56),
+    (offset_of!(cudaFuncAttributes_r13_2, requiredClusterHeight), 60),
+    (offset_of!(cudaFuncAttributes_r13_2, requiredClusterDepth), 64),
+    (offset_of!(cudaFuncAttributes_r13_2, clusterSchedulingPolicyPreference), 68),
+    (offset_of!(cudaFuncAttributes_r13_2, nonPortableClusterSizeAllowed), 72),
+    (offset_of!(cudaFuncAttributes_r13_2, reserved0), 76),
+    (offset_of!(cudaFuncAttributes_r13_2, reserved), 80),
+]);
+
 const _: () = assert_layout("cudaGraphEdgeData_st", &[
     (size_of::<cudaGraphEdgeData_st>(), 8),
     (align_of::<cudaGraphEdgeData_st>(), 1),
@@ -1049,11 +1205,81 @@ const _: () = assert_layout("cudaGraphNodeParams_r12_4", &[
     (offset_of!(cudaGraphNodeParams_r12_4, reserved2), 248),
 ]);
 
+const _: () = assert_layout("cudaGraphNodeParams_r12_6__anon0", &[
+    (size_of::<cudaGraphNodeParams_r12_6__anon0>(), 232),
+    (align_of::<cudaGraphNodeParams_r12_6__anon0>(), 8),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams_r12_6", &[
+    (size_of::<cudaGraphNodeParams_r12_6>(), 256),
+    (align_of::<cudaGraphNodeParams_r12_6>(), 8),
+    (offset_of!(cudaGraphNodeParams_r12_6, type_), 0),
+    (offset_of!(cudaGraphNodeParams_r12_6, reserved0), 4),
+    (offset_of!(cudaGraphNodeParams_r12_6, anon0), 16),
+    (offset_of!(cudaGraphNodeParams_r12_6, reserved2), 248),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams_r13_1__anon0", &[
+    (size_of::<cudaGraphNodeParams_r13_1__anon0>(), 232),
+    (align_of::<cudaGraphNodeParams_r13_1__anon0>(), 8),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams_r13_1", &[
+    (size_of::<cudaGraphNodeParams_r13_1>(), 256),
+    (align_of::<cudaGraphNodeParams_r13_1>(), 8),
+    (offset_of!(cudaGraphNodeParams_r13_1, type_), 0),
+    (offset_of!(cudaGraphNodeParams_r13_1, reserved0), 4),
+    (offset_of!(cudaGraphNodeParams_r13_1, anon0), 16),
+    (offset_of!(cudaGraphNodeParams_r13_1, reserved2), 248),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams_r13_2__anon0", &[
+    (size_of::<cudaGraphNodeParams_r13_2__anon0>(), 232),
+    (align_of::<cudaGraphNodeParams_r13_2__anon0>(), 8),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams_r13_2", &[
+    (size_of::<cudaGraphNodeParams_r13_2>(), 256),
+    (align_of::<cudaGraphNodeParams_r13_2>(), 8),
+    (offset_of!(cudaGraphNodeParams_r13_2, type_), 0),
+    (offset_of!(cudaGraphNodeParams_r13_2, reserved0), 4),
+    (offset_of!(cudaGraphNodeParams_r13_2, anon0), 16),
+    (offset_of!(cudaGraphNodeParams_r13_2, reserved2), 248),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams_r13_4__anon0", &[
+    (size_of::<cudaGraphNodeParams_r13_4__anon0>(), 232),
+    (align_of::<cudaGraphNodeParams_r13_4__anon0>(), 8),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams_r13_4", &[
+    (size_of::<cudaGraphNodeParams_r13_4>(), 256),
+    (align_of::<cudaGraphNodeParams_r13_4>(), 8),
+    (offset_of!(cudaGraphNodeParams_r13_4, type_), 0),
+    (offset_of!(cudaGraphNodeParams_r13_4, reserved0), 4),
+    (offset_of!(cudaGraphNodeParams_r13_4, anon0), 16),
+    (offset_of!(cudaGraphNodeParams_r13_4, reserved2), 248),
+]);
+
 const _: () = assert_layout("cudaGraphRecaptureCallbackData", &[
     (size_of::<cudaGraphRecaptureCallbackData>(), 16),
     (align_of::<cudaGraphRecaptureCallbackData>(), 8),
     (offset_of!(cudaGraphRecaptureCallbackData, callbackFunc), 0),
     (offset_of!(cudaGraphRecaptureCallbackData, userData), 8),
+]);
+
+const _: () = assert_layout("cudaGraphRecaptureCallbackData_r13_3", &[
+    (size_of::<cudaGraphRecaptureCallbackData_r13_3>(), 16),
+    (align_of::<cudaGraphRecaptureCallbackData_r13_3>(), 8),
+    (offset_of!(cudaGraphRecaptureCallbackData_r13_3, callbackFunc), 0),
+    (offset_of!(cudaGraphRecaptureCallbackData_r13_3, userData), 8),
+]);
+
+const _: () = assert_layout("cudaGraphRecaptureCallbackData_r13_4", &[
+    (size_of::<cudaGraphRecaptureCallbackData_r13_4>(), 16),
+    (align_of::<cudaGraphRecaptureCallbackData_r13_4>(), 8),
+    (offset_of!(cudaGraphRecaptureCallbackData_r13_4, callbackFunc), 0),
+    (offset_of!(cudaGraphRecaptureCallbackData_r13_4, userData), 8),
 ]);
 
 const _: () = assert_layout("cudaHostNodeParams", &[
@@ -1077,6 +1303,14 @@ const _: () = assert_layout("cudaHostNodeParamsV2_r12_4", &[
     (align_of::<cudaHostNodeParamsV2_r12_4>(), 8),
     (offset_of!(cudaHostNodeParamsV2_r12_4, fn_), 0),
     (offset_of!(cudaHostNodeParamsV2_r12_4, userData), 8),
+]);
+
+const _: () = assert_layout("cudaHostNodeParamsV2_r13_2", &[
+    (size_of::<cudaHostNodeParamsV2_r13_2>(), 24),
+    (align_of::<cudaHostNodeParamsV2_r13_2>(), 8),
+    (offset_of!(cudaHostNodeParamsV2_r13_2, fn_), 0),
+    (offset_of!(cudaHostNodeParamsV2_r13_2, userData), 8),
+    (offset_of!(cudaHostNodeParamsV2_r13_2, syncMode), 16),
 ]);
 
 const _: () = assert_layout("cudaIpcEventHandle_st", &[
@@ -1129,6 +1363,18 @@ const _: () = assert_layout("cudaKernelNodeParamsV2_r12_4", &[
     (offset_of!(cudaKernelNodeParamsV2_r12_4, sharedMemBytes), 32),
     (offset_of!(cudaKernelNodeParamsV2_r12_4, kernelParams), 40),
     (offset_of!(cudaKernelNodeParamsV2_r12_4, extra), 48),
+]);
+
+const _: () = assert_layout("cudaKernelNodeParamsV2_r13_1", &[
+    (size_of::<cudaKernelNodeParamsV2_r13_1>(), 64),
+    (align_of::<cudaKernelNodeParamsV2_r13_1>(), 8),
+    (offset_of!(cudaKernelNodeParamsV2_r13_1, func), 0),
+    (offset_of!(cudaKernelNodeParamsV2_r13_1, gridDim), 8),
+    (offset_of!(cudaKernelNodeParamsV2_r13_1, blockDim), 20),
+    (offset_of!(cudaKernelNodeParamsV2_r13_1, sharedMemBytes), 32),
+    (offset_of!(cudaKernelNodeParamsV2_r13_1, kernelParams), 40),
+    (offset_of!(cudaKernelNodeParamsV2_r13_1, extra), 48),
+    (offset_of!(cudaKernelNodeParamsV2_r13_1, ctx), 56),
 ]);
 
 const _: () = assert_layout("cudaLaunchAttributeValue__clusterDim", &[

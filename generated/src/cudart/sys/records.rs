@@ -216,7 +216,7 @@ impl Default for cudaChildGraphNodeParams {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.8.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaChildGraphNodeParams_r12_4 {
@@ -230,7 +230,7 @@ impl Default for cudaChildGraphNodeParams_r12_4 {
     }
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaConditionalNodeParams {
@@ -248,7 +248,7 @@ impl Default for cudaConditionalNodeParams {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.3 to 13.0.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaConditionalNodeParams_r12_4 {
@@ -265,7 +265,7 @@ impl Default for cudaConditionalNodeParams_r12_4 {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union cudaDevResource_st__anon0 {
@@ -282,7 +282,7 @@ impl Default for cudaDevResource_st__anon0 {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaDevResource_st {
@@ -299,7 +299,41 @@ impl Default for cudaDevResource_st {
     }
 }
 
-/// In 13.5.
+/// In 13.1 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union cudaDevResource_st_r13_1__anon0 {
+    pub sm: cudaDevSmResource_r13_1,
+    pub wqConfig: cudaDevWorkqueueConfigResource,
+    pub wq: cudaDevWorkqueueResource,
+    pub _oversize: [c_uchar; 40],
+}
+
+impl Default for cudaDevResource_st_r13_1__anon0 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.1 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaDevResource_st_r13_1 {
+    pub type_: cudaDevResourceType,
+    pub _internal_padding: [c_uchar; 92],
+    pub anon0: cudaDevResource_st_r13_1__anon0,
+    pub nextResource: *mut cudaDevResource_st_r13_1,
+}
+
+impl Default for cudaDevResource_st_r13_1 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaDevSmResource {
@@ -317,7 +351,24 @@ impl Default for cudaDevSmResource {
     }
 }
 
-/// In 13.5.
+/// In 13.1 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaDevSmResource_r13_1 {
+    pub smCount: c_uint,
+    pub minSmPartitionSize: c_uint,
+    pub smCoscheduledAlignment: c_uint,
+    pub flags: c_uint,
+}
+
+impl Default for cudaDevSmResource_r13_1 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaDevSmResourceGroupParams_st {
@@ -336,7 +387,25 @@ impl Default for cudaDevSmResourceGroupParams_st {
     }
 }
 
-/// In 13.5.
+/// In 13.1 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaDevSmResourceGroupParams_st_r13_1 {
+    pub smCount: c_uint,
+    pub coscheduledSmCount: c_uint,
+    pub preferredCoscheduledSmCount: c_uint,
+    pub flags: c_uint,
+    pub reserved: [c_uint; 12],
+}
+
+impl Default for cudaDevSmResourceGroupParams_st_r13_1 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaDevWorkqueueConfigResource {
@@ -352,7 +421,7 @@ impl Default for cudaDevWorkqueueConfigResource {
     }
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaDevWorkqueueResource {
@@ -472,7 +541,7 @@ impl Default for cudaDeviceProp {
     }
 }
 
-/// In 12.0, 12.9.
+/// In 12.0, 12.8 to 12.9.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaDeviceProp_r12_0 {
@@ -579,7 +648,7 @@ impl Default for cudaDeviceProp_r12_0 {
     }
 }
 
-/// In 12.4.
+/// In 12.3 to 12.6.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaDeviceProp_r12_4 {
@@ -781,7 +850,115 @@ impl Default for cudaDeviceProp_r11_8 {
     }
 }
 
-/// In 13.5.
+/// In 12.1 to 12.2.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaDeviceProp_r12_1 {
+    pub name: [c_char; 256],
+    pub uuid: cudaUUID_t,
+    pub luid: [c_char; 8],
+    pub luidDeviceNodeMask: c_uint,
+    pub totalGlobalMem: usize,
+    pub sharedMemPerBlock: usize,
+    pub regsPerBlock: c_int,
+    pub warpSize: c_int,
+    pub memPitch: usize,
+    pub maxThreadsPerBlock: c_int,
+    pub maxThreadsDim: [c_int; 3],
+    pub maxGridSize: [c_int; 3],
+    pub clockRate: c_int,
+    pub totalConstMem: usize,
+    pub major: c_int,
+    pub minor: c_int,
+    pub textureAlignment: usize,
+    pub texturePitchAlignment: usize,
+    pub deviceOverlap: c_int,
+    pub multiProcessorCount: c_int,
+    pub kernelExecTimeoutEnabled: c_int,
+    pub integrated: c_int,
+    pub canMapHostMemory: c_int,
+    pub computeMode: c_int,
+    pub maxTexture1D: c_int,
+    pub maxTexture1DMipmap: c_int,
+    pub maxTexture1DLinear: c_int,
+    pub maxTexture2D: [c_int; 2],
+    pub maxTexture2DMipmap: [c_int; 2],
+    pub maxTexture2DLinear: [c_int; 3],
+    pub maxTexture2DGather: [c_int; 2],
+    pub maxTexture3D: [c_int; 3],
+    pub maxTexture3DAlt: [c_int; 3],
+    pub maxTextureCubemap: c_int,
+    pub maxTexture1DLayered: [c_int; 2],
+    pub maxTexture2DLayered: [c_int; 3],
+    pub maxTextureCubemapLayered: [c_int; 2],
+    pub maxSurface1D: c_int,
+    pub maxSurface2D: [c_int; 2],
+    pub maxSurface3D: [c_int; 3],
+    pub maxSurface1DLayered: [c_int; 2],
+    pub maxSurface2DLayered: [c_int; 3],
+    pub maxSurfaceCubemap: c_int,
+    pub maxSurfaceCubemapLayered: [c_int; 2],
+    pub surfaceAlignment: usize,
+    pub concurrentKernels: c_int,
+    pub ECCEnabled: c_int,
+    pub pciBusID: c_int,
+    pub pciDeviceID: c_int,
+    pub pciDomainID: c_int,
+    pub tccDriver: c_int,
+    pub asyncEngineCount: c_int,
+    pub unifiedAddressing: c_int,
+    pub memoryClockRate: c_int,
+    pub memoryBusWidth: c_int,
+    pub l2CacheSize: c_int,
+    pub persistingL2CacheMaxSize: c_int,
+    pub maxThreadsPerMultiProcessor: c_int,
+    pub streamPrioritiesSupported: c_int,
+    pub globalL1CacheSupported: c_int,
+    pub localL1CacheSupported: c_int,
+    pub sharedMemPerMultiprocessor: usize,
+    pub regsPerMultiprocessor: c_int,
+    pub managedMemory: c_int,
+    pub isMultiGpuBoard: c_int,
+    pub multiGpuBoardGroupID: c_int,
+    pub hostNativeAtomicSupported: c_int,
+    pub singleToDoublePrecisionPerfRatio: c_int,
+    pub pageableMemoryAccess: c_int,
+    pub concurrentManagedAccess: c_int,
+    pub computePreemptionSupported: c_int,
+    pub canUseHostPointerForRegisteredMem: c_int,
+    pub cooperativeLaunch: c_int,
+    pub cooperativeMultiDeviceLaunch: c_int,
+    pub sharedMemPerBlockOptin: usize,
+    pub pageableMemoryAccessUsesHostPageTables: c_int,
+    pub directManagedMemAccessFromHost: c_int,
+    pub maxBlocksPerMultiProcessor: c_int,
+    pub accessPolicyMaxWindowSize: c_int,
+    pub reservedSharedMemPerBlock: usize,
+    pub hostRegisterSupported: c_int,
+    pub sparseCudaArraySupported: c_int,
+    pub hostRegisterReadOnlySupported: c_int,
+    pub timelineSemaphoreInteropSupported: c_int,
+    pub memoryPoolsSupported: c_int,
+    pub gpuDirectRDMASupported: c_int,
+    pub gpuDirectRDMAFlushWritesOptions: c_uint,
+    pub gpuDirectRDMAWritesOrdering: c_int,
+    pub memoryPoolSupportedHandleTypes: c_uint,
+    pub deferredMappingCudaArraySupported: c_int,
+    pub ipcEventSupported: c_int,
+    pub clusterLaunch: c_int,
+    pub unifiedFunctionPointers: c_int,
+    pub reserved2: [c_int; 2],
+    pub reserved: [c_int; 61],
+}
+
+impl Default for cudaDeviceProp_r12_1 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaEventRecordNodeParams {
@@ -796,7 +973,7 @@ impl Default for cudaEventRecordNodeParams {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.3.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaEventRecordNodeParams_r12_4 {
@@ -810,7 +987,7 @@ impl Default for cudaEventRecordNodeParams_r12_4 {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaEventWaitNodeParams {
@@ -1118,7 +1295,7 @@ impl Default for cudaExternalSemaphoreSignalNodeParams {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaExternalSemaphoreSignalNodeParamsV2 {
@@ -1135,7 +1312,7 @@ impl Default for cudaExternalSemaphoreSignalNodeParamsV2 {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.3.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaExternalSemaphoreSignalNodeParamsV2_r12_4 {
@@ -1317,7 +1494,7 @@ impl Default for cudaExternalSemaphoreWaitNodeParams {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaExternalSemaphoreWaitNodeParamsV2 {
@@ -1334,7 +1511,7 @@ impl Default for cudaExternalSemaphoreWaitNodeParamsV2 {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.3.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaExternalSemaphoreWaitNodeParamsV2_r12_4 {
@@ -1502,7 +1679,7 @@ impl Default for cudaExternalSemaphoreWaitParams_v1 {
     }
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaFuncAttributes {
@@ -1534,7 +1711,7 @@ impl Default for cudaFuncAttributes {
     }
 }
 
-/// In 12.0 to 13.0.
+/// In 12.0 to 13.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaFuncAttributes_r12_0 {
@@ -1587,7 +1764,38 @@ impl Default for cudaFuncAttributes_r11_8 {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 13.2.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaFuncAttributes_r13_2 {
+    pub sharedSizeBytes: usize,
+    pub constSizeBytes: usize,
+    pub localSizeBytes: usize,
+    pub maxThreadsPerBlock: c_int,
+    pub numRegs: c_int,
+    pub ptxVersion: c_int,
+    pub binaryVersion: c_int,
+    pub cacheModeCA: c_int,
+    pub maxDynamicSharedSizeBytes: c_int,
+    pub preferredShmemCarveout: c_int,
+    pub clusterDimMustBeSet: c_int,
+    pub requiredClusterWidth: c_int,
+    pub requiredClusterHeight: c_int,
+    pub requiredClusterDepth: c_int,
+    pub clusterSchedulingPolicyPreference: c_int,
+    pub nonPortableClusterSizeAllowed: c_int,
+    pub reserved0: c_int,
+    pub reserved: [c_int; 15],
+}
+
+impl Default for cudaFuncAttributes_r13_2 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaGraphEdgeData_st {
@@ -1772,7 +1980,7 @@ impl Default for cudaGraphNodeParams_r12_9 {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union cudaGraphNodeParams_r12_4__anon0 {
@@ -1788,6 +1996,7 @@ pub union cudaGraphNodeParams_r12_4__anon0 {
     pub extSemWait: cudaExternalSemaphoreWaitNodeParamsV2_r12_4,
     pub alloc: cudaMemAllocNodeParamsV2_r12_4,
     pub free: cudaMemFreeNodeParams,
+    /// In 12.3 to 12.5.
     pub conditional: cudaConditionalNodeParams_r12_4,
 }
 
@@ -1798,7 +2007,7 @@ impl Default for cudaGraphNodeParams_r12_4__anon0 {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaGraphNodeParams_r12_4 {
@@ -1809,6 +2018,178 @@ pub struct cudaGraphNodeParams_r12_4 {
 }
 
 impl Default for cudaGraphNodeParams_r12_4 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 12.6 to 12.8.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union cudaGraphNodeParams_r12_6__anon0 {
+    pub reserved1: [c_longlong; 29],
+    pub kernel: cudaKernelNodeParamsV2_r12_4,
+    pub memcpy: cudaMemcpyNodeParams_r12_4,
+    pub memset: cudaMemsetParamsV2_r12_4,
+    pub host: cudaHostNodeParamsV2_r12_4,
+    pub graph: cudaChildGraphNodeParams_r12_4,
+    pub eventWait: cudaEventWaitNodeParams,
+    pub eventRecord: cudaEventRecordNodeParams_r12_4,
+    pub extSemSignal: cudaExternalSemaphoreSignalNodeParamsV2_r12_4,
+    pub extSemWait: cudaExternalSemaphoreWaitNodeParamsV2_r12_4,
+    pub alloc: cudaMemAllocNodeParamsV2_r12_9,
+    pub free: cudaMemFreeNodeParams,
+    pub conditional: cudaConditionalNodeParams_r12_4,
+}
+
+impl Default for cudaGraphNodeParams_r12_6__anon0 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 12.6 to 12.8.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaGraphNodeParams_r12_6 {
+    pub type_: cudaGraphNodeType,
+    pub reserved0: [c_int; 3],
+    pub anon0: cudaGraphNodeParams_r12_6__anon0,
+    pub reserved2: c_longlong,
+}
+
+impl Default for cudaGraphNodeParams_r12_6 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.1.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union cudaGraphNodeParams_r13_1__anon0 {
+    pub reserved1: [c_longlong; 29],
+    pub kernel: cudaKernelNodeParamsV2_r13_1,
+    pub memcpy: cudaMemcpyNodeParams,
+    pub memset: cudaMemsetParamsV2,
+    pub host: cudaHostNodeParamsV2_r12_4,
+    pub graph: cudaChildGraphNodeParams,
+    pub eventWait: cudaEventWaitNodeParams,
+    pub eventRecord: cudaEventRecordNodeParams_r12_4,
+    pub extSemSignal: cudaExternalSemaphoreSignalNodeParamsV2_r12_4,
+    pub extSemWait: cudaExternalSemaphoreWaitNodeParamsV2_r12_4,
+    pub alloc: cudaMemAllocNodeParamsV2_r12_9,
+    pub free: cudaMemFreeNodeParams,
+    pub conditional: cudaConditionalNodeParams,
+}
+
+impl Default for cudaGraphNodeParams_r13_1__anon0 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.1.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaGraphNodeParams_r13_1 {
+    pub type_: cudaGraphNodeType,
+    pub reserved0: [c_int; 3],
+    pub anon0: cudaGraphNodeParams_r13_1__anon0,
+    pub reserved2: c_longlong,
+}
+
+impl Default for cudaGraphNodeParams_r13_1 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.2 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union cudaGraphNodeParams_r13_2__anon0 {
+    pub reserved1: [c_longlong; 29],
+    pub kernel: cudaKernelNodeParamsV2,
+    pub memcpy: cudaMemcpyNodeParams,
+    pub memset: cudaMemsetParamsV2,
+    pub host: cudaHostNodeParamsV2_r13_2,
+    pub graph: cudaChildGraphNodeParams,
+    pub eventWait: cudaEventWaitNodeParams,
+    pub eventRecord: cudaEventRecordNodeParams_r12_4,
+    pub extSemSignal: cudaExternalSemaphoreSignalNodeParamsV2_r12_4,
+    pub extSemWait: cudaExternalSemaphoreWaitNodeParamsV2_r12_4,
+    pub alloc: cudaMemAllocNodeParamsV2_r12_9,
+    pub free: cudaMemFreeNodeParams,
+    pub conditional: cudaConditionalNodeParams,
+}
+
+impl Default for cudaGraphNodeParams_r13_2__anon0 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.2 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaGraphNodeParams_r13_2 {
+    pub type_: cudaGraphNodeType,
+    pub reserved0: [c_int; 3],
+    pub anon0: cudaGraphNodeParams_r13_2__anon0,
+    pub reserved2: c_longlong,
+}
+
+impl Default for cudaGraphNodeParams_r13_2 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.4.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union cudaGraphNodeParams_r13_4__anon0 {
+    pub reserved1: [c_longlong; 29],
+    pub kernel: cudaKernelNodeParamsV2,
+    pub memcpy: cudaMemcpyNodeParams,
+    pub memset: cudaMemsetParamsV2,
+    pub host: cudaHostNodeParamsV2,
+    pub graph: cudaChildGraphNodeParams,
+    pub eventWait: cudaEventWaitNodeParams,
+    pub eventRecord: cudaEventRecordNodeParams,
+    pub extSemSignal: cudaExternalSemaphoreSignalNodeParamsV2,
+    pub extSemWait: cudaExternalSemaphoreWaitNodeParamsV2,
+    pub alloc: cudaMemAllocNodeParamsV2_r12_9,
+    pub free: cudaMemFreeNodeParams,
+    pub conditional: cudaConditionalNodeParams,
+}
+
+impl Default for cudaGraphNodeParams_r13_4__anon0 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.4.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaGraphNodeParams_r13_4 {
+    pub type_: cudaGraphNodeType,
+    pub reserved0: [c_int; 3],
+    pub anon0: cudaGraphNodeParams_r13_4__anon0,
+    pub reserved2: c_longlong,
+}
+
+impl Default for cudaGraphNodeParams_r13_4 {
     #[inline]
     fn default() -> Self {
         unsafe { core::mem::zeroed() }
@@ -1830,6 +2211,36 @@ impl Default for cudaGraphRecaptureCallbackData {
     }
 }
 
+/// In 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaGraphRecaptureCallbackData_r13_3 {
+    pub callbackFunc: cudaGraphRecaptureCallback_t_r13_3,
+    pub userData: *mut c_void,
+}
+
+impl Default for cudaGraphRecaptureCallbackData_r13_3 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.4.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaGraphRecaptureCallbackData_r13_4 {
+    pub callbackFunc: cudaGraphRecaptureCallback_t_r13_4,
+    pub userData: *mut c_void,
+}
+
+impl Default for cudaGraphRecaptureCallbackData_r13_4 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
 /// In 11.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -1845,7 +2256,7 @@ impl Default for cudaHostNodeParams {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaHostNodeParamsV2 {
@@ -1862,7 +2273,7 @@ impl Default for cudaHostNodeParamsV2 {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaHostNodeParamsV2_r12_4 {
@@ -1871,6 +2282,22 @@ pub struct cudaHostNodeParamsV2_r12_4 {
 }
 
 impl Default for cudaHostNodeParamsV2_r12_4 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.2 to 13.3.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaHostNodeParamsV2_r13_2 {
+    pub fn_: cudaHostFn_t,
+    pub userData: *mut c_void,
+    pub syncMode: c_uint,
+}
+
+impl Default for cudaHostNodeParamsV2_r13_2 {
     #[inline]
     fn default() -> Self {
         unsafe { core::mem::zeroed() }
@@ -1924,7 +2351,7 @@ impl Default for cudaKernelNodeParams {
     }
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union cudaKernelNodeParamsV2__anon0 {
@@ -1940,7 +2367,7 @@ impl Default for cudaKernelNodeParamsV2__anon0 {
     }
 }
 
-/// In 13.5.
+/// In 13.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaKernelNodeParamsV2 {
@@ -1961,7 +2388,7 @@ impl Default for cudaKernelNodeParamsV2 {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.0.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaKernelNodeParamsV2_r12_4 {
@@ -1974,6 +2401,26 @@ pub struct cudaKernelNodeParamsV2_r12_4 {
 }
 
 impl Default for cudaKernelNodeParamsV2_r12_4 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 13.1.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct cudaKernelNodeParamsV2_r13_1 {
+    pub func: *mut c_void,
+    pub gridDim: dim3,
+    pub blockDim: dim3,
+    pub sharedMemBytes: c_uint,
+    pub kernelParams: *mut *mut c_void,
+    pub extra: *mut *mut c_void,
+    pub ctx: cudaExecutionContext_t,
+}
+
+impl Default for cudaKernelNodeParamsV2_r13_1 {
     #[inline]
     fn default() -> Self {
         unsafe { core::mem::zeroed() }
@@ -2012,7 +2459,7 @@ impl Default for cudaLaunchAttributeValue__programmaticEvent {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaLaunchAttributeValue__preferredClusterDim {
@@ -2028,7 +2475,7 @@ impl Default for cudaLaunchAttributeValue__preferredClusterDim {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaLaunchAttributeValue__launchCompletionEvent {
@@ -2075,19 +2522,19 @@ pub union cudaLaunchAttributeValue {
     pub memSyncDomainMap: cudaLaunchMemSyncDomainMap,
     /// In 12.0 to 13.5.
     pub memSyncDomain: cudaLaunchMemSyncDomain,
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub preferredClusterDim: cudaLaunchAttributeValue__preferredClusterDim,
-    /// In 12.4 to 13.5.
+    /// In 12.3 to 13.5.
     pub launchCompletionEvent: cudaLaunchAttributeValue__launchCompletionEvent,
     /// In 12.4 to 13.5.
     pub deviceUpdatableKernelNode: cudaLaunchAttributeValue__deviceUpdatableKernelNode,
-    /// In 12.9 to 13.5.
+    /// In 12.5 to 13.5.
     pub sharedMemCarveout: c_uint,
     /// In 13.0 to 13.5.
     pub nvlinkUtilCentricScheduling: c_uint,
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub portableClusterSizeMode: cudaLaunchAttributePortableClusterMode,
-    /// In 13.5.
+    /// In 13.2 to 13.5.
     pub sharedMemoryMode: cudaSharedMemoryMode,
 }
 
@@ -2200,7 +2647,7 @@ impl Default for cudaMemAllocNodeParams {
     }
 }
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.4.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemAllocNodeParams_r12_9 {
@@ -2218,7 +2665,7 @@ impl Default for cudaMemAllocNodeParams_r12_9 {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemAllocNodeParams_r12_4 {
@@ -2236,7 +2683,7 @@ impl Default for cudaMemAllocNodeParams_r12_4 {
     }
 }
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemAllocNodeParams_r11_8 {
@@ -2272,7 +2719,7 @@ impl Default for cudaMemAllocNodeParamsV2 {
     }
 }
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.4.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemAllocNodeParamsV2_r12_9 {
@@ -2290,7 +2737,7 @@ impl Default for cudaMemAllocNodeParamsV2_r12_9 {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemAllocNodeParamsV2_r12_4 {
@@ -2308,7 +2755,7 @@ impl Default for cudaMemAllocNodeParamsV2_r12_4 {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemFabricHandle_st {
@@ -2322,7 +2769,7 @@ impl Default for cudaMemFabricHandle_st {
     }
 }
 
-/// In 12.4 to 13.5.
+/// In 12.2 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemFreeNodeParams {
@@ -2336,7 +2783,7 @@ impl Default for cudaMemFreeNodeParams {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemLocation__anon0__localized {
@@ -2351,11 +2798,12 @@ impl Default for cudaMemLocation__anon0__localized {
     }
 }
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union cudaMemLocation__anon0 {
     pub id: c_int,
+    /// In 13.4 to 13.5.
     pub localized: cudaMemLocation__anon0__localized,
 }
 
@@ -2402,7 +2850,7 @@ impl Default for cudaMemPoolProps {
     }
 }
 
-/// In 12.9 to 13.0.
+/// In 12.6 to 13.4.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemPoolProps_r12_9 {
@@ -2422,7 +2870,7 @@ impl Default for cudaMemPoolProps_r12_9 {
     }
 }
 
-/// In 12.4.
+/// In 12.2 to 12.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemPoolProps_r12_4 {
@@ -2441,7 +2889,7 @@ impl Default for cudaMemPoolProps_r12_4 {
     }
 }
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemPoolProps_r11_8 {
@@ -2473,7 +2921,7 @@ impl Default for cudaMemPoolPtrExportData {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemcpy3DBatchOp {
@@ -2491,7 +2939,7 @@ impl Default for cudaMemcpy3DBatchOp {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemcpy3DOperand__op__ptr {
@@ -2508,7 +2956,7 @@ impl Default for cudaMemcpy3DOperand__op__ptr {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemcpy3DOperand__op__array {
@@ -2523,7 +2971,7 @@ impl Default for cudaMemcpy3DOperand__op__array {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union cudaMemcpy3DOperand__op {
@@ -2538,7 +2986,7 @@ impl Default for cudaMemcpy3DOperand__op {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemcpy3DOperand {
@@ -2596,7 +3044,7 @@ impl Default for cudaMemcpy3DPeerParms {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemcpyAttributes {
@@ -2634,7 +3082,7 @@ impl Default for cudaMemcpyBatchNodeParams {
     }
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemcpyNodeParams {
@@ -2651,7 +3099,7 @@ impl Default for cudaMemcpyNodeParams {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.0.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemcpyNodeParams_r12_4 {
@@ -2686,7 +3134,7 @@ impl Default for cudaMemsetParams {
     }
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemsetParamsV2 {
@@ -2706,7 +3154,7 @@ impl Default for cudaMemsetParamsV2 {
     }
 }
 
-/// In 12.4 to 13.0.
+/// In 12.2 to 13.0.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaMemsetParamsV2_r12_4 {
@@ -2725,7 +3173,7 @@ impl Default for cudaMemsetParamsV2_r12_4 {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaOffset3D {
@@ -2758,7 +3206,7 @@ impl Default for cudaPitchedPtr {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union cudaPointerAttributes__anon0 {
@@ -2773,7 +3221,7 @@ impl Default for cudaPointerAttributes__anon0 {
     }
 }
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaPointerAttributes {
@@ -2792,7 +3240,7 @@ impl Default for cudaPointerAttributes {
     }
 }
 
-/// In 13.0.
+/// In 13.0 to 13.3.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudaPointerAttributes_r13_0 {
@@ -3167,7 +3615,7 @@ impl Default for cudaTextureDesc_v2 {
     }
 }
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct cudalibraryHostUniversalFunctionAndDataTable {

@@ -5,7 +5,7 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 pub use crate::cuda::sys::CUdevResourceDesc_st as CUdevResourceDesc_st;
 
 /// In 11.8 to 13.5.
@@ -38,10 +38,10 @@ pub use crate::cuda::sys::CUgraphNode_st as CUgraphNode_st;
 /// In 11.8 to 13.5.
 pub use crate::cuda::sys::CUgraph_st as CUgraph_st;
 
-/// In 12.4 to 13.5.
+/// In 12.1 to 13.5.
 pub use crate::cuda::sys::CUkern_st as CUkern_st;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub use crate::cuda::sys::CUlib_st as CUlib_st;
 
 /// In 13.0 to 13.5.
@@ -89,14 +89,20 @@ pub type cudaAsyncNotificationInfo_t = cudaAsyncNotificationInfo;
 /// In 12.4 to 13.5.
 pub use super::cudaAsyncNotificationType_enum as cudaAsyncNotificationType;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type cudaDevResource = cudaDevResource_st;
 
-/// In 13.5.
+/// In 13.1 to 13.3.
+pub type cudaDevResource_r13_1 = cudaDevResource_st_r13_1;
+
+/// In 13.1 to 13.5.
 pub type cudaDevResourceDesc_t = *mut CUdevResourceDesc_st;
 
-/// In 13.5.
+/// In 13.4 to 13.5.
 pub type cudaDevSmResourceGroupParams = cudaDevSmResourceGroupParams_st;
+
+/// In 13.1 to 13.3.
+pub type cudaDevSmResourceGroupParams_r13_1 = cudaDevSmResourceGroupParams_st_r13_1;
 
 /// In 11.8 to 13.5.
 pub use super::cudaError as cudaError_t;
@@ -104,13 +110,13 @@ pub use super::cudaError as cudaError_t;
 /// In 11.8 to 13.5.
 pub type cudaEvent_t = *mut CUevent_st;
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 #[repr(C)]
 pub struct cudaExecutionContext_st {
     _opaque: [u8; 0],
 }
 
-/// In 13.5.
+/// In 13.1 to 13.5.
 pub type cudaExecutionContext_t = *mut cudaExecutionContext_st;
 
 /// In 11.8 to 13.5.
@@ -122,16 +128,16 @@ pub type cudaExternalSemaphore_t = *mut CUexternalSemaphore_st;
 /// In 11.8 to 13.5.
 pub type cudaFunction_t = *mut CUfunc_st;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub type cudaGraphConditionalHandle = c_ulonglong;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub use super::cudaGraphDependencyType_enum as cudaGraphDependencyType;
 
 /// In 12.4 to 13.5.
 pub type cudaGraphDeviceNode_t = *mut CUgraphDeviceUpdatableNode_st;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub type cudaGraphEdgeData = cudaGraphEdgeData_st;
 
 /// In 12.0 to 13.5.
@@ -148,6 +154,12 @@ pub type cudaGraphNode_t = *mut CUgraphNode_st;
 
 /// In 13.5.
 pub type cudaGraphRecaptureCallback_t = Option<unsafe extern "C" fn(*mut c_void, cudaGraphNode_t, *const cudaGraphNodeParams, *const cudaGraphNodeParams, cudaGraphRecaptureStatus) -> cudaError_t>;
+
+/// In 13.3.
+pub type cudaGraphRecaptureCallback_t_r13_3 = Option<unsafe extern "C" fn(*mut c_void, cudaGraphNode_t, *const cudaGraphNodeParams_r13_2, *const cudaGraphNodeParams_r13_2, cudaGraphRecaptureStatus) -> cudaError_t>;
+
+/// In 13.4.
+pub type cudaGraphRecaptureCallback_t_r13_4 = Option<unsafe extern "C" fn(*mut c_void, cudaGraphNode_t, *const cudaGraphNodeParams_r13_4, *const cudaGraphNodeParams_r13_4, cudaGraphRecaptureStatus) -> cudaError_t>;
 
 /// In 11.8 to 13.5.
 pub type cudaGraph_t = *mut CUgraph_st;
@@ -176,7 +188,7 @@ pub use super::cudaLaunchAttributeID as cudaKernelNodeAttrID;
 /// In 11.8 to 13.5.
 pub type cudaKernelNodeAttrValue = cudaLaunchAttributeValue;
 
-/// In 12.4 to 13.5.
+/// In 12.1 to 13.5.
 pub type cudaKernel_t = *mut CUkern_st;
 
 /// In 11.8 to 13.5.
@@ -188,7 +200,7 @@ pub type cudaLaunchConfig_t = cudaLaunchConfig_st;
 /// In 12.0 to 13.5.
 pub type cudaLaunchMemSyncDomainMap = cudaLaunchMemSyncDomainMap_st;
 
-/// In 12.9 to 13.5.
+/// In 12.8 to 13.5.
 pub type cudaLibrary_t = *mut CUlib_st;
 
 /// In 13.0 to 13.5.
@@ -203,7 +215,7 @@ pub type cudaLogsCallbackHandle = *mut CUlogsCallbackEntry_st;
 /// In 13.0 to 13.5.
 pub type cudaLogsCallback_t = Option<unsafe extern "C" fn(*mut c_void, cudaLogLevel, *mut c_char, usize)>;
 
-/// In 12.4 to 13.5.
+/// In 12.3 to 13.5.
 pub type cudaMemFabricHandle_t = cudaMemFabricHandle_st;
 
 /// In 11.8 to 13.5.

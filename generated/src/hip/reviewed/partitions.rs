@@ -97,12 +97,13 @@ pub(crate) unsafe fn raw_split(
     nb_groups: usize,
     input: usize,
     remainder: usize,
-    group_params: *mut sys::hipDevSmResourceGroupParams,
+    group_params: usize,
 ) -> Result<()> {
     let result = result as *mut sys::hipDevResource;
     let nb_groups = convert::number(nb_groups)?;
     let input = input as *const sys::hipDevResource;
     let remainder = remainder as *mut sys::hipDevResource;
+    let group_params = group_params as *mut sys::hipDevSmResourceGroupParams;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::hipDevSmResourceSplit(result, nb_groups, input, remainder, 0, group_params)

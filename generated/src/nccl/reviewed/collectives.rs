@@ -42,7 +42,9 @@ pub(crate) unsafe fn create_with(
     rank: usize,
     config: usize,
 ) -> Result<()> {
-    match sys::LIBRARY.select("ncclCommInitRankConfig", &[0b10, 0b1])? {
+    match sys::LIBRARY
+        .select("ncclCommInitRankConfig", &[0b10000, 0b1, 0b10, 0b100, 0b1000])?
+    {
         0 => {
             let comm = comm as *mut sys::ncclComm_t;
             let nranks = convert::number(nranks)?;
@@ -52,7 +54,7 @@ pub(crate) unsafe fn create_with(
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::ncclCommInitRankConfig(comm, nranks, comm_id, rank, config) }
         }
-        _ => {
+        1 => {
             let comm = comm as *mut sys::ncclComm_t;
             let nranks = convert::number(nranks)?;
             let comm_id = raw_id_to_nccl_unique_id(comm_id)?;
@@ -61,6 +63,39 @@ pub(crate) unsafe fn create_with(
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::ncclCommInitRankConfig_r2_28(comm, nranks, comm_id, rank, config)
+            }
+        }
+        2 => {
+            let comm = comm as *mut sys::ncclComm_t;
+            let nranks = convert::number(nranks)?;
+            let comm_id = raw_id_to_nccl_unique_id(comm_id)?;
+            let rank = convert::number(rank)?;
+            let config = config as *mut sys::ncclConfig_t_r2_29;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::ncclCommInitRankConfig_r2_29(comm, nranks, comm_id, rank, config)
+            }
+        }
+        3 => {
+            let comm = comm as *mut sys::ncclComm_t;
+            let nranks = convert::number(nranks)?;
+            let comm_id = raw_id_to_nccl_unique_id(comm_id)?;
+            let rank = convert::number(rank)?;
+            let config = config as *mut sys::ncclConfig_t_r2_30;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::ncclCommInitRankConfig_r2_30(comm, nranks, comm_id, rank, config)
+            }
+        }
+        _ => {
+            let comm = comm as *mut sys::ncclComm_t;
+            let nranks = convert::number(nranks)?;
+            let comm_id = raw_id_to_nccl_unique_id(comm_id)?;
+            let rank = convert::number(rank)?;
+            let config = config as *mut sys::ncclConfig_t_r2_31;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::ncclCommInitRankConfig_r2_31(comm, nranks, comm_id, rank, config)
             }
         }
     }
@@ -77,19 +112,43 @@ pub(crate) unsafe fn split(
     key: i32,
     newcomm: usize,
 ) -> Result<()> {
-    match sys::LIBRARY.select("ncclCommSplit", &[0b10, 0b1])? {
+    match sys::LIBRARY.select("ncclCommSplit", &[0b10000, 0b1, 0b10, 0b100, 0b1000])? {
         0 => {
             let comm = comm as sys::ncclComm_t;
             let newcomm = newcomm as *mut sys::ncclComm_t;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::ncclCommSplit(comm, color, key, newcomm, Default::default()) }
         }
-        _ => {
+        1 => {
             let comm = comm as sys::ncclComm_t;
             let newcomm = newcomm as *mut sys::ncclComm_t;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::ncclCommSplit_r2_28(comm, color, key, newcomm, Default::default())
+            }
+        }
+        2 => {
+            let comm = comm as sys::ncclComm_t;
+            let newcomm = newcomm as *mut sys::ncclComm_t;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::ncclCommSplit_r2_29(comm, color, key, newcomm, Default::default())
+            }
+        }
+        3 => {
+            let comm = comm as sys::ncclComm_t;
+            let newcomm = newcomm as *mut sys::ncclComm_t;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::ncclCommSplit_r2_30(comm, color, key, newcomm, Default::default())
+            }
+        }
+        _ => {
+            let comm = comm as sys::ncclComm_t;
+            let newcomm = newcomm as *mut sys::ncclComm_t;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::ncclCommSplit_r2_31(comm, color, key, newcomm, Default::default())
             }
         }
     }

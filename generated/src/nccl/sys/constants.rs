@@ -5,7 +5,7 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 2.32.
+/// In 2.29 to 2.32.
 pub const NCCL_API_MAGIC: c_uint = 3405692655;
 
 /// In 2.28 to 2.32.
@@ -35,11 +35,23 @@ pub const NCCL_MINOR: c_int = 32;
 /// In 2.28.
 pub const NCCL_MINOR_r2_28: c_int = 28;
 
-/// In 2.32.
+/// In 2.29.
+pub const NCCL_MINOR_r2_29: c_int = 29;
+
+/// In 2.30.
+pub const NCCL_MINOR_r2_30: c_int = 30;
+
+/// In 2.31.
+pub const NCCL_MINOR_r2_31: c_int = 31;
+
+/// In 2.29 to 2.30, 2.32.
 pub const NCCL_PATCH: c_int = 7;
 
 /// In 2.28.
 pub const NCCL_PATCH_r2_28: c_int = 9;
+
+/// In 2.31.
+pub const NCCL_PATCH_r2_31: c_int = 2;
 
 /// In 2.28 to 2.32.
 pub const NCCL_REVOKE_DEFAULT: c_int = 0;
@@ -56,7 +68,7 @@ pub const NCCL_SPLIT_NOCOLOR: c_int = -1;
 /// In 2.28 to 2.32.
 pub const NCCL_SUFFIX: &core::ffi::CStr = c"";
 
-/// In 2.32.
+/// In 2.29 to 2.32.
 pub const NCCL_SUSPEND_MEM: c_int = 1;
 
 /// In 2.28 to 2.32.
@@ -70,6 +82,15 @@ pub const NCCL_VERSION_CODE: c_int = 23207;
 
 /// In 2.28.
 pub const NCCL_VERSION_CODE_r2_28: c_int = 22809;
+
+/// In 2.29.
+pub const NCCL_VERSION_CODE_r2_29: c_int = 22907;
+
+/// In 2.30.
+pub const NCCL_VERSION_CODE_r2_30: c_int = 23007;
+
+/// In 2.31.
+pub const NCCL_VERSION_CODE_r2_31: c_int = 23102;
 
 /// In 2.32.
 pub const NCCL_WIN_CFT_COUNTED: c_int = 8;
@@ -86,5 +107,5 @@ pub const NCCL_WIN_GIN_ONLY: c_int = 4;
 /// In 2.28 to 2.32.
 pub const NCCL_WIN_REQUIRED_ALIGNMENT: c_int = 4096;
 
-/// In 2.32.
+/// In 2.29 to 2.32.
 pub const NCCL_WIN_STRICT_ORDERING: c_int = 2;

@@ -5,19 +5,19 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 2.32.
+/// In 2.29 to 2.32.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct ncclCommMemStat_t(pub u32);
 
 impl ncclCommMemStat_t {
-    /// In 2.32.
+    /// In 2.29 to 2.32.
     pub const ncclStatGpuMemSuspend: Self = Self(0);
-    /// In 2.32.
+    /// In 2.29 to 2.32.
     pub const ncclStatGpuMemSuspended: Self = Self(1);
-    /// In 2.32.
+    /// In 2.29 to 2.32.
     pub const ncclStatGpuMemPersist: Self = Self(2);
-    /// In 2.32.
+    /// In 2.29 to 2.32.
     pub const ncclStatGpuMemTotal: Self = Self(3);
 }
 
@@ -77,19 +77,19 @@ impl ncclEncryptionMode_t {
     pub const NCCL_ENCRYPTION_MODE_PSK: Self = Self(1);
 }
 
-/// In 2.32.
+/// In 2.31 to 2.32.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct ncclHostCftMode_t(pub i32);
 
 impl ncclHostCftMode_t {
-    /// In 2.32.
+    /// In 2.31 to 2.32.
     pub const ncclHostCftDefault: Self = Self(-2147483648);
-    /// In 2.32.
+    /// In 2.31 to 2.32.
     pub const ncclHostCftEnable: Self = Self(1);
-    /// In 2.32.
+    /// In 2.31 to 2.32.
     pub const ncclHostCftDisable: Self = Self(2);
-    /// In 2.32.
+    /// In 2.31 to 2.32.
     pub const ncclHostCftFallback: Self = Self(3);
 }
 
@@ -165,11 +165,11 @@ impl ncclResult_t {
     pub const ncclRemoteError: Self = Self(6);
     /// In 2.28 to 2.32.
     pub const ncclInProgress: Self = Self(7);
-    /// In 2.32.
+    /// In 2.30 to 2.32.
     pub const ncclTimeout: Self = Self(8);
-    /// In 2.32.
+    /// In 2.30 to 2.32.
     pub const ncclNumResults: Self = Self(9);
-    /// In 2.28.
+    /// In 2.28 to 2.29.
     pub const ncclNumResults_r2_28: Self = Self(8);
 }
 

@@ -30,6 +30,16 @@ pub unsafe fn ncclAllGatherConfig(
     library::call_7_ncclResult_t(1, sendbuff, recvbuff, sendcount, datatype, comm, stream, config)
 }
 
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAllGatherConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclAllGatherConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize, datatype: ncclDataType_t,
+    comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_7_ncclResult_t(2, sendbuff, recvbuff, sendcount, datatype, comm, stream, config)
+}
+
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAllReduce)
 #[inline]
 #[track_caller]
@@ -37,7 +47,7 @@ pub unsafe fn ncclAllReduce(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(2, sendbuff, recvbuff, count, datatype, op, comm, stream)
+    library::call_7_ncclResult_t(3, sendbuff, recvbuff, count, datatype, op, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAllReduceConfig)
@@ -47,7 +57,17 @@ pub unsafe fn ncclAllReduceConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(3, sendbuff, recvbuff, count, datatype, op, comm, stream, config)
+    library::call_8_ncclResult_t(4, sendbuff, recvbuff, count, datatype, op, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAllReduceConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclAllReduceConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_8_ncclResult_t(5, sendbuff, recvbuff, count, datatype, op, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAlltoAll)
@@ -57,7 +77,7 @@ pub unsafe fn ncclAlltoAll(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize,
     datatype: ncclDataType_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(4, sendbuff, recvbuff, count, datatype, comm, stream)
+    library::call_6_ncclResult_t(6, sendbuff, recvbuff, count, datatype, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAlltoAllConfig)
@@ -67,7 +87,17 @@ pub unsafe fn ncclAlltoAllConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(5, sendbuff, recvbuff, count, datatype, comm, stream, config)
+    library::call_7_ncclResult_t(7, sendbuff, recvbuff, count, datatype, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAlltoAllConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclAlltoAllConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_7_ncclResult_t(8, sendbuff, recvbuff, count, datatype, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclBcast)
@@ -76,7 +106,7 @@ pub unsafe fn ncclAlltoAllConfig(
 pub unsafe fn ncclBcast(
     buff: *mut c_void, count: usize, datatype: ncclDataType_t, root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(6, buff, count, datatype, root, comm, stream)
+    library::call_6_ncclResult_t(9, buff, count, datatype, root, comm, stream)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclBroadcast)
@@ -86,7 +116,7 @@ pub unsafe fn ncclBroadcast(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(7, sendbuff, recvbuff, count, datatype, root, comm, stream)
+    library::call_7_ncclResult_t(10, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclBroadcastConfig)
@@ -96,63 +126,73 @@ pub unsafe fn ncclBroadcastConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(8, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+    library::call_8_ncclResult_t(11, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclBroadcastConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclBroadcastConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_8_ncclResult_t(12, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommAbort)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommAbort(comm: ncclComm_t) -> Result<()> {
-    library::call_1_ncclResult_t(9, comm)
+    library::call_1_ncclResult_t(13, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommCount)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
-    library::call_2_ncclResult_t(10, comm, count)
+    library::call_2_ncclResult_t(14, comm, count)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommCuDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<()> {
-    library::call_2_ncclResult_t(11, comm, device)
+    library::call_2_ncclResult_t(15, comm, device)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommDeregister)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Result<()> {
-    library::call_2_ncclResult_t(12, comm, handle)
+    library::call_2_ncclResult_t(16, comm, handle)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommDestroy(comm: ncclComm_t) -> Result<()> {
-    library::call_1_ncclResult_t(13, comm)
+    library::call_1_ncclResult_t(17, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommFinalize)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommFinalize(comm: ncclComm_t) -> Result<()> {
-    library::call_1_ncclResult_t(14, comm)
+    library::call_1_ncclResult_t(18, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommGetAsyncError)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommGetAsyncError(comm: ncclComm_t, asyncError: *mut ncclResult_t) -> Result<()> {
-    library::call_2_ncclResult_t(15, comm, asyncError)
+    library::call_2_ncclResult_t(19, comm, asyncError)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommGetUniqueId)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommGetUniqueId)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommGetUniqueId(comm: ncclComm_t, uniqueId: *mut ncclUniqueId) -> Result<()> {
-    library::call_2_ncclResult_t(16, comm, uniqueId)
+    library::call_2_ncclResult_t(20, comm, uniqueId)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommGrow)
@@ -162,21 +202,51 @@ pub unsafe fn ncclCommGrow(
     comm: ncclComm_t, nRanks: c_int, uniqueId: *const ncclUniqueId,
     rank: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(17, comm, nRanks, uniqueId, rank, newcomm, config)
+    library::call_6_ncclResult_t(21, comm, nRanks, uniqueId, rank, newcomm, config)
+}
+
+/// In 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommGrow)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommGrow_r2_29(
+    comm: ncclComm_t, nRanks: c_int, uniqueId: *const ncclUniqueId,
+    rank: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_29,
+) -> Result<()> {
+    library::call_6_ncclResult_t(22, comm, nRanks, uniqueId, rank, newcomm, config)
+}
+
+/// In 2.30. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommGrow)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommGrow_r2_30(
+    comm: ncclComm_t, nRanks: c_int, uniqueId: *const ncclUniqueId,
+    rank: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_30,
+) -> Result<()> {
+    library::call_6_ncclResult_t(23, comm, nRanks, uniqueId, rank, newcomm, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommGrow)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommGrow_r2_31(
+    comm: ncclComm_t, nRanks: c_int, uniqueId: *const ncclUniqueId,
+    rank: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_31,
+) -> Result<()> {
+    library::call_6_ncclResult_t(24, comm, nRanks, uniqueId, rank, newcomm, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitAll)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommInitAll(comm: *mut ncclComm_t, ndev: c_int, devlist: *const c_int) -> Result<()> {
-    library::call_3_ncclResult_t(18, comm, ndev, devlist)
+    library::call_3_ncclResult_t(25, comm, ndev, devlist)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRank)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommInitRank(comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int) -> Result<()> {
-    library::call_4_ncclResult_t(19, comm, nranks, commId, rank)
+    library::call_4_ncclResult_t(26, comm, nranks, commId, rank)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankConfig)
@@ -185,7 +255,7 @@ pub unsafe fn ncclCommInitRank(comm: *mut ncclComm_t, nranks: c_int, commId: ncc
 pub unsafe fn ncclCommInitRankConfig(
     comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(20, comm, nranks, commId, rank, config)
+    library::call_5_ncclResult_t(27, comm, nranks, commId, rank, config)
 }
 
 /// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankConfig)
@@ -194,7 +264,34 @@ pub unsafe fn ncclCommInitRankConfig(
 pub unsafe fn ncclCommInitRankConfig_r2_28(
     comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(21, comm, nranks, commId, rank, config)
+    library::call_5_ncclResult_t(28, comm, nranks, commId, rank, config)
+}
+
+/// In 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommInitRankConfig_r2_29(
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t_r2_29,
+) -> Result<()> {
+    library::call_5_ncclResult_t(29, comm, nranks, commId, rank, config)
+}
+
+/// In 2.30. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommInitRankConfig_r2_30(
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t_r2_30,
+) -> Result<()> {
+    library::call_5_ncclResult_t(30, comm, nranks, commId, rank, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommInitRankConfig_r2_31(
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t_r2_31,
+) -> Result<()> {
+    library::call_5_ncclResult_t(31, comm, nranks, commId, rank, config)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankScalable)
@@ -204,7 +301,7 @@ pub unsafe fn ncclCommInitRankScalable(
     newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
     nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(22, newcomm, nranks, myrank, nId, commIds, config)
+    library::call_6_ncclResult_t(32, newcomm, nranks, myrank, nId, commIds, config)
 }
 
 /// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankScalable)
@@ -214,14 +311,44 @@ pub unsafe fn ncclCommInitRankScalable_r2_28(
     newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
     nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(23, newcomm, nranks, myrank, nId, commIds, config)
+    library::call_6_ncclResult_t(33, newcomm, nranks, myrank, nId, commIds, config)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommMemStats)
+/// In 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankScalable)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommInitRankScalable_r2_29(
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t_r2_29,
+) -> Result<()> {
+    library::call_6_ncclResult_t(34, newcomm, nranks, myrank, nId, commIds, config)
+}
+
+/// In 2.30. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankScalable)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommInitRankScalable_r2_30(
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t_r2_30,
+) -> Result<()> {
+    library::call_6_ncclResult_t(35, newcomm, nranks, myrank, nId, commIds, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankScalable)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommInitRankScalable_r2_31(
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t_r2_31,
+) -> Result<()> {
+    library::call_6_ncclResult_t(36, newcomm, nranks, myrank, nId, commIds, config)
+}
+
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommMemStats)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommMemStats(comm: ncclComm_t, stat: ncclCommMemStat_t, value: *mut u64) -> Result<()> {
-    library::call_3_ncclResult_t(24, comm, stat, value)
+    library::call_3_ncclResult_t(37, comm, stat, value)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommRegister)
@@ -230,21 +357,21 @@ pub unsafe fn ncclCommMemStats(comm: ncclComm_t, stat: ncclCommMemStat_t, value:
 pub unsafe fn ncclCommRegister(
     comm: ncclComm_t, buff: *mut c_void, size: usize, handle: *mut *mut c_void,
 ) -> Result<()> {
-    library::call_4_ncclResult_t(25, comm, buff, size, handle)
+    library::call_4_ncclResult_t(38, comm, buff, size, handle)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommResume)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommResume)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommResume(comm: ncclComm_t) -> Result<()> {
-    library::call_1_ncclResult_t(26, comm)
+    library::call_1_ncclResult_t(39, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommRevoke)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommRevoke(comm: ncclComm_t, revokeFlags: c_int) -> Result<()> {
-    library::call_2_ncclResult_t(27, comm, revokeFlags)
+    library::call_2_ncclResult_t(40, comm, revokeFlags)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommShrink)
@@ -254,7 +381,7 @@ pub unsafe fn ncclCommShrink(
     comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
     newcomm: *mut ncclComm_t, config: *mut ncclConfig_t, shrinkFlags: c_int,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(28, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
+    library::call_6_ncclResult_t(41, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
 }
 
 /// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommShrink)
@@ -264,7 +391,37 @@ pub unsafe fn ncclCommShrink_r2_28(
     comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
     newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_28, shrinkFlags: c_int,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(29, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
+    library::call_6_ncclResult_t(42, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
+}
+
+/// In 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommShrink)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommShrink_r2_29(
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_29, shrinkFlags: c_int,
+) -> Result<()> {
+    library::call_6_ncclResult_t(43, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
+}
+
+/// In 2.30. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommShrink)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommShrink_r2_30(
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_30, shrinkFlags: c_int,
+) -> Result<()> {
+    library::call_6_ncclResult_t(44, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommShrink)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommShrink_r2_31(
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_31, shrinkFlags: c_int,
+) -> Result<()> {
+    library::call_6_ncclResult_t(45, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommSplit)
@@ -273,7 +430,7 @@ pub unsafe fn ncclCommShrink_r2_28(
 pub unsafe fn ncclCommSplit(
     comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(30, comm, color, key, newcomm, config)
+    library::call_5_ncclResult_t(46, comm, color, key, newcomm, config)
 }
 
 /// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommSplit)
@@ -282,28 +439,55 @@ pub unsafe fn ncclCommSplit(
 pub unsafe fn ncclCommSplit_r2_28(
     comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(31, comm, color, key, newcomm, config)
+    library::call_5_ncclResult_t(47, comm, color, key, newcomm, config)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommSuspend)
+/// In 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommSplit)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommSplit_r2_29(
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_29,
+) -> Result<()> {
+    library::call_5_ncclResult_t(48, comm, color, key, newcomm, config)
+}
+
+/// In 2.30. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommSplit)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommSplit_r2_30(
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_30,
+) -> Result<()> {
+    library::call_5_ncclResult_t(49, comm, color, key, newcomm, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommSplit)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclCommSplit_r2_31(
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_31,
+) -> Result<()> {
+    library::call_5_ncclResult_t(50, comm, color, key, newcomm, config)
+}
+
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommSuspend)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommSuspend(comm: ncclComm_t, flags: c_int) -> Result<()> {
-    library::call_2_ncclResult_t(32, comm, flags)
+    library::call_2_ncclResult_t(51, comm, flags)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommUserRank)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommUserRank(comm: ncclComm_t, rank: *mut c_int) -> Result<()> {
-    library::call_2_ncclResult_t(33, comm, rank)
+    library::call_2_ncclResult_t(52, comm, rank)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommWindowDeregister)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommWindowDeregister(comm: ncclComm_t, win: ncclWindow_t) -> Result<()> {
-    library::call_2_ncclResult_t(34, comm, win)
+    library::call_2_ncclResult_t(53, comm, win)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommWindowRegister)
@@ -312,7 +496,7 @@ pub unsafe fn ncclCommWindowDeregister(comm: ncclComm_t, win: ncclWindow_t) -> R
 pub unsafe fn ncclCommWindowRegister(
     comm: ncclComm_t, buff: *mut c_void, size: usize, win: *mut ncclWindow_t, winFlags: c_int,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(35, comm, buff, size, win, winFlags)
+    library::call_5_ncclResult_t(54, comm, buff, size, win, winFlags)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGather)
@@ -322,7 +506,7 @@ pub unsafe fn ncclGather(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(36, sendbuff, recvbuff, count, datatype, root, comm, stream)
+    library::call_7_ncclResult_t(55, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGatherConfig)
@@ -332,171 +516,181 @@ pub unsafe fn ncclGatherConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(37, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+    library::call_8_ncclResult_t(56, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGatherConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclGatherConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_8_ncclResult_t(57, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> {
-    library::call_1(38, result)
+    library::call_1(58, result)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGetLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
-    library::call_1(39, comm)
+    library::call_1(59, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGetUniqueId)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
-    library::call_1_ncclResult_t(40, uniqueId)
+    library::call_1_ncclResult_t(60, uniqueId)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetVersion(version: *mut c_int) -> Result<()> {
-    library::call_1_ncclResult_t(41, version)
+    library::call_1_ncclResult_t(61, version)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGroupEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupEnd() -> Result<()> {
-    library::call_0_ncclResult_t(42)
+    library::call_0_ncclResult_t(62)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGroupSimulateEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
-    library::call_1_ncclResult_t(43, simInfo)
+    library::call_1_ncclResult_t(63, simInfo)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGroupStart)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupStart() -> Result<()> {
-    library::call_0_ncclResult_t(44)
+    library::call_0_ncclResult_t(64)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclMemAlloc)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
-    library::call_2_ncclResult_t(45, ptr, size)
+    library::call_2_ncclResult_t(65, ptr, size)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclMemFree)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclMemFree(ptr: *mut c_void) -> Result<()> {
-    library::call_1_ncclResult_t(46, ptr)
+    library::call_1_ncclResult_t(66, ptr)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamBind)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamBind)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamBind(out: *mut ncclParamHandle_t, key: *const c_char) -> Result<()> {
-    library::call_2_ncclResult_t(47, out, key)
+    library::call_2_ncclResult_t(67, out, key)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamDumpAll)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamDumpAll)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamDumpAll() -> Result<()> {
-    library::call_0(48)
+    library::call_0(68)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGet)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGet)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGet(h: ncclParamHandle_t, out: *mut c_void, maxLen: c_int, len: *mut c_int) -> Result<()> {
-    library::call_4_ncclResult_t(49, h, out, maxLen, len)
+    library::call_4_ncclResult_t(69, h, out, maxLen, len)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetAllParameterKeys)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetAllParameterKeys)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetAllParameterKeys(table: *mut *mut *const c_char, tableLen: *mut c_int) -> Result<()> {
-    library::call_2_ncclResult_t(50, table, tableLen)
+    library::call_2_ncclResult_t(70, table, tableLen)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI16)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI16)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI16(h: ncclParamHandle_t, out: *mut i16) -> Result<()> {
-    library::call_2_ncclResult_t(51, h, out)
+    library::call_2_ncclResult_t(71, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI32)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI32)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI32(h: ncclParamHandle_t, out: *mut i32) -> Result<()> {
-    library::call_2_ncclResult_t(52, h, out)
+    library::call_2_ncclResult_t(72, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI64)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI64)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI64(h: ncclParamHandle_t, out: *mut i64) -> Result<()> {
-    library::call_2_ncclResult_t(53, h, out)
+    library::call_2_ncclResult_t(73, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI8)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI8)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI8(h: ncclParamHandle_t, out: *mut i8) -> Result<()> {
-    library::call_2_ncclResult_t(54, h, out)
+    library::call_2_ncclResult_t(74, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetParameter)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetParameter)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetParameter(key: *const c_char, value: *mut *const c_char, valueLen: *mut c_int) -> Result<()> {
-    library::call_3_ncclResult_t(55, key, value, valueLen)
+    library::call_3_ncclResult_t(75, key, value, valueLen)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetStr)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetStr)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetStr(h: ncclParamHandle_t, out: *mut *const c_char) -> Result<()> {
-    library::call_2_ncclResult_t(56, h, out)
+    library::call_2_ncclResult_t(76, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU16)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU16)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU16(h: ncclParamHandle_t, out: *mut u16) -> Result<()> {
-    library::call_2_ncclResult_t(57, h, out)
+    library::call_2_ncclResult_t(77, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU32)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU32)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU32(h: ncclParamHandle_t, out: *mut u32) -> Result<()> {
-    library::call_2_ncclResult_t(58, h, out)
+    library::call_2_ncclResult_t(78, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU64)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU64)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU64(h: ncclParamHandle_t, out: *mut u64) -> Result<()> {
-    library::call_2_ncclResult_t(59, h, out)
+    library::call_2_ncclResult_t(79, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU8)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU8)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU8(h: ncclParamHandle_t, out: *mut u8) -> Result<()> {
-    library::call_2_ncclResult_t(60, h, out)
+    library::call_2_ncclResult_t(80, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclPutSignal)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclPutSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclPutSignal(
@@ -504,7 +698,7 @@ pub unsafe fn ncclPutSignal(
     peerWin: ncclWindow_t, peerWinOffset: usize, sigIdx: c_int, ctx: c_int,
     flags: c_uint, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_11_ncclResult_t(61, localbuff, count, datatype, peer, peerWin, peerWinOffset, sigIdx, ctx, flags, comm, stream)
+    library::call_11_ncclResult_t(81, localbuff, count, datatype, peer, peerWin, peerWinOffset, sigIdx, ctx, flags, comm, stream)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclRecv)
@@ -513,7 +707,7 @@ pub unsafe fn ncclPutSignal(
 pub unsafe fn ncclRecv(
     recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, peer: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(62, recvbuff, count, datatype, peer, comm, stream)
+    library::call_6_ncclResult_t(82, recvbuff, count, datatype, peer, comm, stream)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclRedOpCreatePreMulSum)
@@ -523,14 +717,14 @@ pub unsafe fn ncclRedOpCreatePreMulSum(
     op: *mut ncclRedOp_t, scalar: *mut c_void, datatype: ncclDataType_t,
     residence: ncclScalarResidence_t, comm: ncclComm_t,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(63, op, scalar, datatype, residence, comm)
+    library::call_5_ncclResult_t(83, op, scalar, datatype, residence, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclRedOpDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclRedOpDestroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
-    library::call_2_ncclResult_t(64, op, comm)
+    library::call_2_ncclResult_t(84, op, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclReduce)
@@ -540,7 +734,7 @@ pub unsafe fn ncclReduce(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     op: ncclRedOp_t, root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(65, sendbuff, recvbuff, count, datatype, op, root, comm, stream)
+    library::call_8_ncclResult_t(85, sendbuff, recvbuff, count, datatype, op, root, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclReduceConfig)
@@ -550,7 +744,17 @@ pub unsafe fn ncclReduceConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, op: ncclRedOp_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_9_ncclResult_t(66, sendbuff, recvbuff, count, datatype, op, root, comm, stream, config)
+    library::call_9_ncclResult_t(86, sendbuff, recvbuff, count, datatype, op, root, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclReduceConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclReduceConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, op: ncclRedOp_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_9_ncclResult_t(87, sendbuff, recvbuff, count, datatype, op, root, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclReduceScatter)
@@ -560,7 +764,7 @@ pub unsafe fn ncclReduceScatter(
     sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
     op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(67, sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
+    library::call_7_ncclResult_t(88, sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclReduceScatterConfig)
@@ -570,14 +774,24 @@ pub unsafe fn ncclReduceScatterConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
     op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(68, sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config)
+    library::call_8_ncclResult_t(89, sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config)
 }
 
-/// In 2.28. **Deprecated** in 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclResetDebugInit)
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclReduceScatterConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclReduceScatterConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_8_ncclResult_t(90, sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config)
+}
+
+/// In 2.28 to 2.29. **Deprecated** in 2.28 to 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclResetDebugInit)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclResetDebugInit() -> Result<()> {
-    library::call_0(69)
+    library::call_0(91)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclScatter)
@@ -587,7 +801,7 @@ pub unsafe fn ncclScatter(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(70, sendbuff, recvbuff, count, datatype, root, comm, stream)
+    library::call_7_ncclResult_t(92, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclScatterConfig)
@@ -597,7 +811,17 @@ pub unsafe fn ncclScatterConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(71, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+    library::call_8_ncclResult_t(93, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclScatterConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn ncclScatterConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_8_ncclResult_t(94, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclSend)
@@ -607,39 +831,39 @@ pub unsafe fn ncclSend(
     sendbuff: *const c_void, count: usize, datatype: ncclDataType_t,
     peer: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(72, sendbuff, count, datatype, peer, comm, stream)
+    library::call_6_ncclResult_t(95, sendbuff, count, datatype, peer, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclSetEncryption)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclSetEncryption(config: *const ncclEncryptionConfig_t) -> Result<()> {
-    library::call_1_ncclResult_t(73, config)
+    library::call_1_ncclResult_t(96, config)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclSignal)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclSignal(
     peer: c_int, sigIdx: c_int, ctx: c_int, flags: c_uint, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(74, peer, sigIdx, ctx, flags, comm, stream)
+    library::call_6_ncclResult_t(97, peer, sigIdx, ctx, flags, comm, stream)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclWaitSignal)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclWaitSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclWaitSignal(
     nDesc: c_int, signalDescs: *mut ncclWaitSignalDesc_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_4_ncclResult_t(75, nDesc, signalDescs, comm, stream)
+    library::call_4_ncclResult_t(98, nDesc, signalDescs, comm, stream)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclWinGetUserPtr)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclWinGetUserPtr)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclWinGetUserPtr(comm: ncclComm_t, win: ncclWindow_t, outUserPtr: *mut *mut c_void) -> Result<()> {
-    library::call_3_ncclResult_t(76, comm, win, outUserPtr)
+    library::call_3_ncclResult_t(99, comm, win, outUserPtr)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAllGather)
@@ -649,7 +873,7 @@ pub unsafe fn pncclAllGather(
     sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize,
     datatype: ncclDataType_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(77, sendbuff, recvbuff, sendcount, datatype, comm, stream)
+    library::call_6_ncclResult_t(100, sendbuff, recvbuff, sendcount, datatype, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAllGatherConfig)
@@ -659,7 +883,17 @@ pub unsafe fn pncclAllGatherConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize, datatype: ncclDataType_t,
     comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(78, sendbuff, recvbuff, sendcount, datatype, comm, stream, config)
+    library::call_7_ncclResult_t(101, sendbuff, recvbuff, sendcount, datatype, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAllGatherConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclAllGatherConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize, datatype: ncclDataType_t,
+    comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_7_ncclResult_t(102, sendbuff, recvbuff, sendcount, datatype, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAllReduce)
@@ -669,7 +903,7 @@ pub unsafe fn pncclAllReduce(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(79, sendbuff, recvbuff, count, datatype, op, comm, stream)
+    library::call_7_ncclResult_t(103, sendbuff, recvbuff, count, datatype, op, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAllReduceConfig)
@@ -679,7 +913,17 @@ pub unsafe fn pncclAllReduceConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(80, sendbuff, recvbuff, count, datatype, op, comm, stream, config)
+    library::call_8_ncclResult_t(104, sendbuff, recvbuff, count, datatype, op, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAllReduceConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclAllReduceConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_8_ncclResult_t(105, sendbuff, recvbuff, count, datatype, op, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAlltoAll)
@@ -689,7 +933,7 @@ pub unsafe fn pncclAlltoAll(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize,
     datatype: ncclDataType_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(81, sendbuff, recvbuff, count, datatype, comm, stream)
+    library::call_6_ncclResult_t(106, sendbuff, recvbuff, count, datatype, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAlltoAllConfig)
@@ -699,7 +943,17 @@ pub unsafe fn pncclAlltoAllConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(82, sendbuff, recvbuff, count, datatype, comm, stream, config)
+    library::call_7_ncclResult_t(107, sendbuff, recvbuff, count, datatype, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAlltoAllConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclAlltoAllConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_7_ncclResult_t(108, sendbuff, recvbuff, count, datatype, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclBcast)
@@ -708,7 +962,7 @@ pub unsafe fn pncclAlltoAllConfig(
 pub unsafe fn pncclBcast(
     buff: *mut c_void, count: usize, datatype: ncclDataType_t, root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(83, buff, count, datatype, root, comm, stream)
+    library::call_6_ncclResult_t(109, buff, count, datatype, root, comm, stream)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclBroadcast)
@@ -718,7 +972,7 @@ pub unsafe fn pncclBroadcast(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(84, sendbuff, recvbuff, count, datatype, root, comm, stream)
+    library::call_7_ncclResult_t(110, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclBroadcastConfig)
@@ -728,63 +982,73 @@ pub unsafe fn pncclBroadcastConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(85, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+    library::call_8_ncclResult_t(111, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclBroadcastConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclBroadcastConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_8_ncclResult_t(112, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommAbort)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommAbort(comm: ncclComm_t) -> Result<()> {
-    library::call_1_ncclResult_t(86, comm)
+    library::call_1_ncclResult_t(113, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommCount)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
-    library::call_2_ncclResult_t(87, comm, count)
+    library::call_2_ncclResult_t(114, comm, count)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommCuDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<()> {
-    library::call_2_ncclResult_t(88, comm, device)
+    library::call_2_ncclResult_t(115, comm, device)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommDeregister)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Result<()> {
-    library::call_2_ncclResult_t(89, comm, handle)
+    library::call_2_ncclResult_t(116, comm, handle)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommDestroy(comm: ncclComm_t) -> Result<()> {
-    library::call_1_ncclResult_t(90, comm)
+    library::call_1_ncclResult_t(117, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommFinalize)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommFinalize(comm: ncclComm_t) -> Result<()> {
-    library::call_1_ncclResult_t(91, comm)
+    library::call_1_ncclResult_t(118, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommGetAsyncError)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommGetAsyncError(comm: ncclComm_t, asyncError: *mut ncclResult_t) -> Result<()> {
-    library::call_2_ncclResult_t(92, comm, asyncError)
+    library::call_2_ncclResult_t(119, comm, asyncError)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommGetUniqueId)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommGetUniqueId)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommGetUniqueId(comm: ncclComm_t, uniqueId: *mut ncclUniqueId) -> Result<()> {
-    library::call_2_ncclResult_t(93, comm, uniqueId)
+    library::call_2_ncclResult_t(120, comm, uniqueId)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommGrow)
@@ -794,21 +1058,51 @@ pub unsafe fn pncclCommGrow(
     comm: ncclComm_t, nRanks: c_int, uniqueId: *const ncclUniqueId,
     rank: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(94, comm, nRanks, uniqueId, rank, newcomm, config)
+    library::call_6_ncclResult_t(121, comm, nRanks, uniqueId, rank, newcomm, config)
+}
+
+/// In 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommGrow)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommGrow_r2_29(
+    comm: ncclComm_t, nRanks: c_int, uniqueId: *const ncclUniqueId,
+    rank: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_29,
+) -> Result<()> {
+    library::call_6_ncclResult_t(122, comm, nRanks, uniqueId, rank, newcomm, config)
+}
+
+/// In 2.30. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommGrow)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommGrow_r2_30(
+    comm: ncclComm_t, nRanks: c_int, uniqueId: *const ncclUniqueId,
+    rank: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_30,
+) -> Result<()> {
+    library::call_6_ncclResult_t(123, comm, nRanks, uniqueId, rank, newcomm, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommGrow)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommGrow_r2_31(
+    comm: ncclComm_t, nRanks: c_int, uniqueId: *const ncclUniqueId,
+    rank: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_31,
+) -> Result<()> {
+    library::call_6_ncclResult_t(124, comm, nRanks, uniqueId, rank, newcomm, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitAll)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommInitAll(comm: *mut ncclComm_t, ndev: c_int, devlist: *const c_int) -> Result<()> {
-    library::call_3_ncclResult_t(95, comm, ndev, devlist)
+    library::call_3_ncclResult_t(125, comm, ndev, devlist)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRank)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommInitRank(comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int) -> Result<()> {
-    library::call_4_ncclResult_t(96, comm, nranks, commId, rank)
+    library::call_4_ncclResult_t(126, comm, nranks, commId, rank)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankConfig)
@@ -817,7 +1111,7 @@ pub unsafe fn pncclCommInitRank(comm: *mut ncclComm_t, nranks: c_int, commId: nc
 pub unsafe fn pncclCommInitRankConfig(
     comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(97, comm, nranks, commId, rank, config)
+    library::call_5_ncclResult_t(127, comm, nranks, commId, rank, config)
 }
 
 /// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankConfig)
@@ -826,7 +1120,34 @@ pub unsafe fn pncclCommInitRankConfig(
 pub unsafe fn pncclCommInitRankConfig_r2_28(
     comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(98, comm, nranks, commId, rank, config)
+    library::call_5_ncclResult_t(128, comm, nranks, commId, rank, config)
+}
+
+/// In 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommInitRankConfig_r2_29(
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t_r2_29,
+) -> Result<()> {
+    library::call_5_ncclResult_t(129, comm, nranks, commId, rank, config)
+}
+
+/// In 2.30. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommInitRankConfig_r2_30(
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t_r2_30,
+) -> Result<()> {
+    library::call_5_ncclResult_t(130, comm, nranks, commId, rank, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommInitRankConfig_r2_31(
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t_r2_31,
+) -> Result<()> {
+    library::call_5_ncclResult_t(131, comm, nranks, commId, rank, config)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankScalable)
@@ -836,7 +1157,7 @@ pub unsafe fn pncclCommInitRankScalable(
     newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
     nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(99, newcomm, nranks, myrank, nId, commIds, config)
+    library::call_6_ncclResult_t(132, newcomm, nranks, myrank, nId, commIds, config)
 }
 
 /// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankScalable)
@@ -846,14 +1167,44 @@ pub unsafe fn pncclCommInitRankScalable_r2_28(
     newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
     nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(100, newcomm, nranks, myrank, nId, commIds, config)
+    library::call_6_ncclResult_t(133, newcomm, nranks, myrank, nId, commIds, config)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommMemStats)
+/// In 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankScalable)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommInitRankScalable_r2_29(
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t_r2_29,
+) -> Result<()> {
+    library::call_6_ncclResult_t(134, newcomm, nranks, myrank, nId, commIds, config)
+}
+
+/// In 2.30. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankScalable)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommInitRankScalable_r2_30(
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t_r2_30,
+) -> Result<()> {
+    library::call_6_ncclResult_t(135, newcomm, nranks, myrank, nId, commIds, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankScalable)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommInitRankScalable_r2_31(
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t_r2_31,
+) -> Result<()> {
+    library::call_6_ncclResult_t(136, newcomm, nranks, myrank, nId, commIds, config)
+}
+
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommMemStats)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommMemStats(comm: ncclComm_t, stat: ncclCommMemStat_t, value: *mut u64) -> Result<()> {
-    library::call_3_ncclResult_t(101, comm, stat, value)
+    library::call_3_ncclResult_t(137, comm, stat, value)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommRegister)
@@ -862,21 +1213,21 @@ pub unsafe fn pncclCommMemStats(comm: ncclComm_t, stat: ncclCommMemStat_t, value
 pub unsafe fn pncclCommRegister(
     comm: ncclComm_t, buff: *mut c_void, size: usize, handle: *mut *mut c_void,
 ) -> Result<()> {
-    library::call_4_ncclResult_t(102, comm, buff, size, handle)
+    library::call_4_ncclResult_t(138, comm, buff, size, handle)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommResume)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommResume)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommResume(comm: ncclComm_t) -> Result<()> {
-    library::call_1_ncclResult_t(103, comm)
+    library::call_1_ncclResult_t(139, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommRevoke)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommRevoke(comm: ncclComm_t, revokeFlags: c_int) -> Result<()> {
-    library::call_2_ncclResult_t(104, comm, revokeFlags)
+    library::call_2_ncclResult_t(140, comm, revokeFlags)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommShrink)
@@ -886,7 +1237,7 @@ pub unsafe fn pncclCommShrink(
     comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
     newcomm: *mut ncclComm_t, config: *mut ncclConfig_t, shrinkFlags: c_int,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(105, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
+    library::call_6_ncclResult_t(141, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
 }
 
 /// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommShrink)
@@ -896,7 +1247,37 @@ pub unsafe fn pncclCommShrink_r2_28(
     comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
     newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_28, shrinkFlags: c_int,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(106, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
+    library::call_6_ncclResult_t(142, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
+}
+
+/// In 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommShrink)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommShrink_r2_29(
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_29, shrinkFlags: c_int,
+) -> Result<()> {
+    library::call_6_ncclResult_t(143, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
+}
+
+/// In 2.30. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommShrink)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommShrink_r2_30(
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_30, shrinkFlags: c_int,
+) -> Result<()> {
+    library::call_6_ncclResult_t(144, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommShrink)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommShrink_r2_31(
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_31, shrinkFlags: c_int,
+) -> Result<()> {
+    library::call_6_ncclResult_t(145, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommSplit)
@@ -905,7 +1286,7 @@ pub unsafe fn pncclCommShrink_r2_28(
 pub unsafe fn pncclCommSplit(
     comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(107, comm, color, key, newcomm, config)
+    library::call_5_ncclResult_t(146, comm, color, key, newcomm, config)
 }
 
 /// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommSplit)
@@ -914,28 +1295,55 @@ pub unsafe fn pncclCommSplit(
 pub unsafe fn pncclCommSplit_r2_28(
     comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(108, comm, color, key, newcomm, config)
+    library::call_5_ncclResult_t(147, comm, color, key, newcomm, config)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommSuspend)
+/// In 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommSplit)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommSplit_r2_29(
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_29,
+) -> Result<()> {
+    library::call_5_ncclResult_t(148, comm, color, key, newcomm, config)
+}
+
+/// In 2.30. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommSplit)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommSplit_r2_30(
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_30,
+) -> Result<()> {
+    library::call_5_ncclResult_t(149, comm, color, key, newcomm, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommSplit)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclCommSplit_r2_31(
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_31,
+) -> Result<()> {
+    library::call_5_ncclResult_t(150, comm, color, key, newcomm, config)
+}
+
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommSuspend)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommSuspend(comm: ncclComm_t, flags: c_int) -> Result<()> {
-    library::call_2_ncclResult_t(109, comm, flags)
+    library::call_2_ncclResult_t(151, comm, flags)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommUserRank)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommUserRank(comm: ncclComm_t, rank: *mut c_int) -> Result<()> {
-    library::call_2_ncclResult_t(110, comm, rank)
+    library::call_2_ncclResult_t(152, comm, rank)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommWindowDeregister)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommWindowDeregister(comm: ncclComm_t, win: ncclWindow_t) -> Result<()> {
-    library::call_2_ncclResult_t(111, comm, win)
+    library::call_2_ncclResult_t(153, comm, win)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommWindowRegister)
@@ -944,7 +1352,7 @@ pub unsafe fn pncclCommWindowDeregister(comm: ncclComm_t, win: ncclWindow_t) -> 
 pub unsafe fn pncclCommWindowRegister(
     comm: ncclComm_t, buff: *mut c_void, size: usize, win: *mut ncclWindow_t, winFlags: c_int,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(112, comm, buff, size, win, winFlags)
+    library::call_5_ncclResult_t(154, comm, buff, size, win, winFlags)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGather)
@@ -954,7 +1362,7 @@ pub unsafe fn pncclGather(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(113, sendbuff, recvbuff, count, datatype, root, comm, stream)
+    library::call_7_ncclResult_t(155, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGatherConfig)
@@ -964,173 +1372,183 @@ pub unsafe fn pncclGatherConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(114, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+    library::call_8_ncclResult_t(156, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGatherConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclGatherConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_8_ncclResult_t(157, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> {
-    library::call_1(115, result)
+    library::call_1(158, result)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGetLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
-    library::call_1(116, comm)
+    library::call_1(159, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGetUniqueId)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
-    library::call_1_ncclResult_t(117, uniqueId)
+    library::call_1_ncclResult_t(160, uniqueId)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetVersion(version: *mut c_int) -> Result<()> {
-    library::call_1_ncclResult_t(118, version)
+    library::call_1_ncclResult_t(161, version)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGroupEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupEnd() -> Result<()> {
-    library::call_0_ncclResult_t(119)
+    library::call_0_ncclResult_t(162)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGroupSimulateEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
-    library::call_1_ncclResult_t(120, simInfo)
+    library::call_1_ncclResult_t(163, simInfo)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGroupStart)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupStart() -> Result<()> {
-    library::call_0_ncclResult_t(121)
+    library::call_0_ncclResult_t(164)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclMemAlloc)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
-    library::call_2_ncclResult_t(122, ptr, size)
+    library::call_2_ncclResult_t(165, ptr, size)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclMemFree)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclMemFree(ptr: *mut c_void) -> Result<()> {
-    library::call_1_ncclResult_t(123, ptr)
+    library::call_1_ncclResult_t(166, ptr)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamBind)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamBind)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamBind(out: *mut ncclParamHandle_t, key: *const c_char) -> Result<()> {
-    library::call_2_ncclResult_t(124, out, key)
+    library::call_2_ncclResult_t(167, out, key)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamDumpAll)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamDumpAll)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamDumpAll() -> Result<()> {
-    library::call_0(125)
+    library::call_0(168)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGet)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGet)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGet(h: ncclParamHandle_t, out: *mut c_void, maxLen: c_int, len: *mut c_int) -> Result<()> {
-    library::call_4_ncclResult_t(126, h, out, maxLen, len)
+    library::call_4_ncclResult_t(169, h, out, maxLen, len)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetAllParameterKeys)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetAllParameterKeys)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetAllParameterKeys(table: *mut *mut *const c_char, tableLen: *mut c_int) -> Result<()> {
-    library::call_2_ncclResult_t(127, table, tableLen)
+    library::call_2_ncclResult_t(170, table, tableLen)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI16)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI16)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI16(h: ncclParamHandle_t, out: *mut i16) -> Result<()> {
-    library::call_2_ncclResult_t(128, h, out)
+    library::call_2_ncclResult_t(171, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI32)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI32)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI32(h: ncclParamHandle_t, out: *mut i32) -> Result<()> {
-    library::call_2_ncclResult_t(129, h, out)
+    library::call_2_ncclResult_t(172, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI64)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI64)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI64(h: ncclParamHandle_t, out: *mut i64) -> Result<()> {
-    library::call_2_ncclResult_t(130, h, out)
+    library::call_2_ncclResult_t(173, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI8)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI8)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI8(h: ncclParamHandle_t, out: *mut i8) -> Result<()> {
-    library::call_2_ncclResult_t(131, h, out)
+    library::call_2_ncclResult_t(174, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetParameter)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetParameter)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetParameter(
     key: *const c_char, value: *mut *const c_char, valueLen: *mut c_int,
 ) -> Result<()> {
-    library::call_3_ncclResult_t(132, key, value, valueLen)
+    library::call_3_ncclResult_t(175, key, value, valueLen)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetStr)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetStr)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetStr(h: ncclParamHandle_t, out: *mut *const c_char) -> Result<()> {
-    library::call_2_ncclResult_t(133, h, out)
+    library::call_2_ncclResult_t(176, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU16)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU16)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU16(h: ncclParamHandle_t, out: *mut u16) -> Result<()> {
-    library::call_2_ncclResult_t(134, h, out)
+    library::call_2_ncclResult_t(177, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU32)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU32)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU32(h: ncclParamHandle_t, out: *mut u32) -> Result<()> {
-    library::call_2_ncclResult_t(135, h, out)
+    library::call_2_ncclResult_t(178, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU64)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU64)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU64(h: ncclParamHandle_t, out: *mut u64) -> Result<()> {
-    library::call_2_ncclResult_t(136, h, out)
+    library::call_2_ncclResult_t(179, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU8)
+/// In 2.30 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU8)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU8(h: ncclParamHandle_t, out: *mut u8) -> Result<()> {
-    library::call_2_ncclResult_t(137, h, out)
+    library::call_2_ncclResult_t(180, h, out)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclPutSignal)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclPutSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclPutSignal(
@@ -1138,7 +1556,7 @@ pub unsafe fn pncclPutSignal(
     peerWin: ncclWindow_t, peerWinOffset: usize, sigIdx: c_int, ctx: c_int,
     flags: c_uint, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_11_ncclResult_t(138, localbuff, count, datatype, peer, peerWin, peerWinOffset, sigIdx, ctx, flags, comm, stream)
+    library::call_11_ncclResult_t(181, localbuff, count, datatype, peer, peerWin, peerWinOffset, sigIdx, ctx, flags, comm, stream)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclRecv)
@@ -1147,7 +1565,7 @@ pub unsafe fn pncclPutSignal(
 pub unsafe fn pncclRecv(
     recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, peer: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(139, recvbuff, count, datatype, peer, comm, stream)
+    library::call_6_ncclResult_t(182, recvbuff, count, datatype, peer, comm, stream)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclRedOpCreatePreMulSum)
@@ -1157,14 +1575,14 @@ pub unsafe fn pncclRedOpCreatePreMulSum(
     op: *mut ncclRedOp_t, scalar: *mut c_void, datatype: ncclDataType_t,
     residence: ncclScalarResidence_t, comm: ncclComm_t,
 ) -> Result<()> {
-    library::call_5_ncclResult_t(140, op, scalar, datatype, residence, comm)
+    library::call_5_ncclResult_t(183, op, scalar, datatype, residence, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclRedOpDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclRedOpDestroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
-    library::call_2_ncclResult_t(141, op, comm)
+    library::call_2_ncclResult_t(184, op, comm)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclReduce)
@@ -1174,7 +1592,7 @@ pub unsafe fn pncclReduce(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     op: ncclRedOp_t, root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(142, sendbuff, recvbuff, count, datatype, op, root, comm, stream)
+    library::call_8_ncclResult_t(185, sendbuff, recvbuff, count, datatype, op, root, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclReduceConfig)
@@ -1184,7 +1602,17 @@ pub unsafe fn pncclReduceConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, op: ncclRedOp_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_9_ncclResult_t(143, sendbuff, recvbuff, count, datatype, op, root, comm, stream, config)
+    library::call_9_ncclResult_t(186, sendbuff, recvbuff, count, datatype, op, root, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclReduceConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclReduceConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, op: ncclRedOp_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_9_ncclResult_t(187, sendbuff, recvbuff, count, datatype, op, root, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclReduceScatter)
@@ -1194,7 +1622,7 @@ pub unsafe fn pncclReduceScatter(
     sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
     op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(144, sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
+    library::call_7_ncclResult_t(188, sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclReduceScatterConfig)
@@ -1204,14 +1632,24 @@ pub unsafe fn pncclReduceScatterConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
     op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(145, sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config)
+    library::call_8_ncclResult_t(189, sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config)
 }
 
-/// In 2.28. **Deprecated** in 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclResetDebugInit)
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclReduceScatterConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclReduceScatterConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_8_ncclResult_t(190, sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config)
+}
+
+/// In 2.28 to 2.29. **Deprecated** in 2.28 to 2.29. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclResetDebugInit)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclResetDebugInit() -> Result<()> {
-    library::call_0(146)
+    library::call_0(191)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclScatter)
@@ -1221,7 +1659,7 @@ pub unsafe fn pncclScatter(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_7_ncclResult_t(147, sendbuff, recvbuff, count, datatype, root, comm, stream)
+    library::call_7_ncclResult_t(192, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclScatterConfig)
@@ -1231,7 +1669,17 @@ pub unsafe fn pncclScatterConfig(
     sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
     root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    library::call_8_ncclResult_t(148, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+    library::call_8_ncclResult_t(193, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
+}
+
+/// In 2.31. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclScatterConfig)
+#[inline]
+#[track_caller]
+pub unsafe fn pncclScatterConfig_r2_31(
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t_r2_31,
+) -> Result<()> {
+    library::call_8_ncclResult_t(194, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
 /// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclSend)
@@ -1241,37 +1689,37 @@ pub unsafe fn pncclSend(
     sendbuff: *const c_void, count: usize, datatype: ncclDataType_t,
     peer: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(149, sendbuff, count, datatype, peer, comm, stream)
+    library::call_6_ncclResult_t(195, sendbuff, count, datatype, peer, comm, stream)
 }
 
 /// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclSetEncryption)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclSetEncryption(config: *const ncclEncryptionConfig_t) -> Result<()> {
-    library::call_1_ncclResult_t(150, config)
+    library::call_1_ncclResult_t(196, config)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclSignal)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclSignal(
     peer: c_int, sigIdx: c_int, ctx: c_int, flags: c_uint, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_6_ncclResult_t(151, peer, sigIdx, ctx, flags, comm, stream)
+    library::call_6_ncclResult_t(197, peer, sigIdx, ctx, flags, comm, stream)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclWaitSignal)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclWaitSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclWaitSignal(
     nDesc: c_int, signalDescs: *mut ncclWaitSignalDesc_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    library::call_4_ncclResult_t(152, nDesc, signalDescs, comm, stream)
+    library::call_4_ncclResult_t(198, nDesc, signalDescs, comm, stream)
 }
 
-/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclWinGetUserPtr)
+/// In 2.29 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclWinGetUserPtr)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclWinGetUserPtr(comm: ncclComm_t, win: ncclWindow_t, outUserPtr: *mut *mut c_void) -> Result<()> {
-    library::call_3_ncclResult_t(153, comm, win, outUserPtr)
+    library::call_3_ncclResult_t(199, comm, win, outUserPtr)
 }

@@ -8,6 +8,23 @@ use gpubind_support::layout::assert_layout;
 
 use super::*;
 
+const _: () = assert_layout("ncclCollConfig_v23100", &[
+    (size_of::<ncclCollConfig_v23100>(), 64),
+    (align_of::<ncclCollConfig_v23100>(), 8),
+    (offset_of!(ncclCollConfig_v23100, size), 0),
+    (offset_of!(ncclCollConfig_v23100, magic), 8),
+    (offset_of!(ncclCollConfig_v23100, version), 12),
+    (offset_of!(ncclCollConfig_v23100, ext), 16),
+    (offset_of!(ncclCollConfig_v23100, minCTAs), 24),
+    (offset_of!(ncclCollConfig_v23100, maxCTAs), 28),
+    (offset_of!(ncclCollConfig_v23100, nvlsCTAs), 32),
+    (offset_of!(ncclCollConfig_v23100, cgaClusterSize), 36),
+    (offset_of!(ncclCollConfig_v23100, algSelection), 40),
+    (offset_of!(ncclCollConfig_v23100, forceAlgSelection), 48),
+    (offset_of!(ncclCollConfig_v23100, CTAPolicy), 52),
+    (offset_of!(ncclCollConfig_v23100, userProfilerTag), 56),
+]);
+
 const _: () = assert_layout("ncclCollConfig_v23200", &[
     (size_of::<ncclCollConfig_v23200>(), 72),
     (align_of::<ncclCollConfig_v23200>(), 8),
@@ -68,6 +85,56 @@ const _: () = assert_layout("ncclConfig_v22800", &[
     (offset_of!(ncclConfig_v22800, nvlinkCentricSched), 76),
 ]);
 
+const _: () = assert_layout("ncclConfig_v22800_r2_29", &[
+    (size_of::<ncclConfig_v22800_r2_29>(), 88),
+    (align_of::<ncclConfig_v22800_r2_29>(), 8),
+    (offset_of!(ncclConfig_v22800_r2_29, size), 0),
+    (offset_of!(ncclConfig_v22800_r2_29, magic), 8),
+    (offset_of!(ncclConfig_v22800_r2_29, version), 12),
+    (offset_of!(ncclConfig_v22800_r2_29, blocking), 16),
+    (offset_of!(ncclConfig_v22800_r2_29, cgaClusterSize), 20),
+    (offset_of!(ncclConfig_v22800_r2_29, minCTAs), 24),
+    (offset_of!(ncclConfig_v22800_r2_29, maxCTAs), 28),
+    (offset_of!(ncclConfig_v22800_r2_29, netName), 32),
+    (offset_of!(ncclConfig_v22800_r2_29, splitShare), 40),
+    (offset_of!(ncclConfig_v22800_r2_29, trafficClass), 44),
+    (offset_of!(ncclConfig_v22800_r2_29, commName), 48),
+    (offset_of!(ncclConfig_v22800_r2_29, collnetEnable), 56),
+    (offset_of!(ncclConfig_v22800_r2_29, CTAPolicy), 60),
+    (offset_of!(ncclConfig_v22800_r2_29, shrinkShare), 64),
+    (offset_of!(ncclConfig_v22800_r2_29, nvlsCTAs), 68),
+    (offset_of!(ncclConfig_v22800_r2_29, nChannelsPerNetPeer), 72),
+    (offset_of!(ncclConfig_v22800_r2_29, nvlinkCentricSched), 76),
+    (offset_of!(ncclConfig_v22800_r2_29, graphUsageMode), 80),
+    (offset_of!(ncclConfig_v22800_r2_29, numRmaCtx), 84),
+]);
+
+const _: () = assert_layout("ncclConfig_v23000", &[
+    (size_of::<ncclConfig_v23000>(), 96),
+    (align_of::<ncclConfig_v23000>(), 8),
+    (offset_of!(ncclConfig_v23000, size), 0),
+    (offset_of!(ncclConfig_v23000, magic), 8),
+    (offset_of!(ncclConfig_v23000, version), 12),
+    (offset_of!(ncclConfig_v23000, blocking), 16),
+    (offset_of!(ncclConfig_v23000, cgaClusterSize), 20),
+    (offset_of!(ncclConfig_v23000, minCTAs), 24),
+    (offset_of!(ncclConfig_v23000, maxCTAs), 28),
+    (offset_of!(ncclConfig_v23000, netName), 32),
+    (offset_of!(ncclConfig_v23000, splitShare), 40),
+    (offset_of!(ncclConfig_v23000, trafficClass), 44),
+    (offset_of!(ncclConfig_v23000, commName), 48),
+    (offset_of!(ncclConfig_v23000, collnetEnable), 56),
+    (offset_of!(ncclConfig_v23000, CTAPolicy), 60),
+    (offset_of!(ncclConfig_v23000, shrinkShare), 64),
+    (offset_of!(ncclConfig_v23000, nvlsCTAs), 68),
+    (offset_of!(ncclConfig_v23000, nChannelsPerNetPeer), 72),
+    (offset_of!(ncclConfig_v23000, nvlinkCentricSched), 76),
+    (offset_of!(ncclConfig_v23000, graphUsageMode), 80),
+    (offset_of!(ncclConfig_v23000, numRmaCtx), 84),
+    (offset_of!(ncclConfig_v23000, maxP2pPeers), 88),
+    (offset_of!(ncclConfig_v23000, graphStreamOrdering), 92),
+]);
+
 const _: () = assert_layout("ncclConfig_v23100", &[
     (size_of::<ncclConfig_v23100>(), 120),
     (align_of::<ncclConfig_v23100>(), 8),
@@ -97,6 +164,36 @@ const _: () = assert_layout("ncclConfig_v23100", &[
     (offset_of!(ncclConfig_v23100, rmaEagerInit), 104),
     (offset_of!(ncclConfig_v23100, hostCftMode), 108),
     (offset_of!(ncclConfig_v23100, nvlsHostMode), 112),
+]);
+
+const _: () = assert_layout("ncclConfig_v23100_r2_31", &[
+    (size_of::<ncclConfig_v23100_r2_31>(), 112),
+    (align_of::<ncclConfig_v23100_r2_31>(), 8),
+    (offset_of!(ncclConfig_v23100_r2_31, size), 0),
+    (offset_of!(ncclConfig_v23100_r2_31, magic), 8),
+    (offset_of!(ncclConfig_v23100_r2_31, version), 12),
+    (offset_of!(ncclConfig_v23100_r2_31, blocking), 16),
+    (offset_of!(ncclConfig_v23100_r2_31, cgaClusterSize), 20),
+    (offset_of!(ncclConfig_v23100_r2_31, minCTAs), 24),
+    (offset_of!(ncclConfig_v23100_r2_31, maxCTAs), 28),
+    (offset_of!(ncclConfig_v23100_r2_31, netName), 32),
+    (offset_of!(ncclConfig_v23100_r2_31, splitShare), 40),
+    (offset_of!(ncclConfig_v23100_r2_31, trafficClass), 44),
+    (offset_of!(ncclConfig_v23100_r2_31, commName), 48),
+    (offset_of!(ncclConfig_v23100_r2_31, collnetEnable), 56),
+    (offset_of!(ncclConfig_v23100_r2_31, CTAPolicy), 60),
+    (offset_of!(ncclConfig_v23100_r2_31, shrinkShare), 64),
+    (offset_of!(ncclConfig_v23100_r2_31, nvlsCTAs), 68),
+    (offset_of!(ncclConfig_v23100_r2_31, nChannelsPerNetPeer), 72),
+    (offset_of!(ncclConfig_v23100_r2_31, nvlinkCentricSched), 76),
+    (offset_of!(ncclConfig_v23100_r2_31, graphUsageMode), 80),
+    (offset_of!(ncclConfig_v23100_r2_31, numRmaCtx), 84),
+    (offset_of!(ncclConfig_v23100_r2_31, maxP2pPeers), 88),
+    (offset_of!(ncclConfig_v23100_r2_31, graphStreamOrdering), 92),
+    (offset_of!(ncclConfig_v23100_r2_31, launchOrderImplicit), 96),
+    (offset_of!(ncclConfig_v23100_r2_31, numRmaSig), 100),
+    (offset_of!(ncclConfig_v23100_r2_31, rmaEagerInit), 104),
+    (offset_of!(ncclConfig_v23100_r2_31, hostCftMode), 108),
 ]);
 
 const _: () = assert_layout("ncclEncryptionConfig_v23200", &[

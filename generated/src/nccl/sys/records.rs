@@ -10,6 +10,31 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
+/// In 2.31.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ncclCollConfig_v23100 {
+    pub size: usize,
+    pub magic: c_uint,
+    pub version: c_uint,
+    pub ext: *mut ncclConfigExt_t,
+    pub minCTAs: c_int,
+    pub maxCTAs: c_int,
+    pub nvlsCTAs: c_int,
+    pub cgaClusterSize: c_int,
+    pub algSelection: *const c_char,
+    pub forceAlgSelection: c_int,
+    pub CTAPolicy: c_int,
+    pub userProfilerTag: u64,
+}
+
+impl Default for ncclCollConfig_v23100 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
 /// In 2.32.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -36,7 +61,7 @@ impl Default for ncclCollConfig_v23200 {
     }
 }
 
-/// In 2.32.
+/// In 2.31 to 2.32.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ncclConfigExt__key {
@@ -51,7 +76,7 @@ impl Default for ncclConfigExt__key {
     }
 }
 
-/// In 2.32.
+/// In 2.31 to 2.32.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union ncclConfigExt__val {
@@ -67,7 +92,7 @@ impl Default for ncclConfigExt__val {
     }
 }
 
-/// In 2.32.
+/// In 2.31 to 2.32.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ncclConfigExt {
@@ -113,6 +138,72 @@ impl Default for ncclConfig_v22800 {
     }
 }
 
+/// In 2.29.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ncclConfig_v22800_r2_29 {
+    pub size: usize,
+    pub magic: c_uint,
+    pub version: c_uint,
+    pub blocking: c_int,
+    pub cgaClusterSize: c_int,
+    pub minCTAs: c_int,
+    pub maxCTAs: c_int,
+    pub netName: *const c_char,
+    pub splitShare: c_int,
+    pub trafficClass: c_int,
+    pub commName: *const c_char,
+    pub collnetEnable: c_int,
+    pub CTAPolicy: c_int,
+    pub shrinkShare: c_int,
+    pub nvlsCTAs: c_int,
+    pub nChannelsPerNetPeer: c_int,
+    pub nvlinkCentricSched: c_int,
+    pub graphUsageMode: c_int,
+    pub numRmaCtx: c_int,
+}
+
+impl Default for ncclConfig_v22800_r2_29 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 2.30.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ncclConfig_v23000 {
+    pub size: usize,
+    pub magic: c_uint,
+    pub version: c_uint,
+    pub blocking: c_int,
+    pub cgaClusterSize: c_int,
+    pub minCTAs: c_int,
+    pub maxCTAs: c_int,
+    pub netName: *const c_char,
+    pub splitShare: c_int,
+    pub trafficClass: c_int,
+    pub commName: *const c_char,
+    pub collnetEnable: c_int,
+    pub CTAPolicy: c_int,
+    pub shrinkShare: c_int,
+    pub nvlsCTAs: c_int,
+    pub nChannelsPerNetPeer: c_int,
+    pub nvlinkCentricSched: c_int,
+    pub graphUsageMode: c_int,
+    pub numRmaCtx: c_int,
+    pub maxP2pPeers: c_int,
+    pub graphStreamOrdering: c_int,
+}
+
+impl Default for ncclConfig_v23000 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
 /// In 2.32.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -146,6 +237,44 @@ pub struct ncclConfig_v23100 {
 }
 
 impl Default for ncclConfig_v23100 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 2.31.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ncclConfig_v23100_r2_31 {
+    pub size: usize,
+    pub magic: c_uint,
+    pub version: c_uint,
+    pub blocking: c_int,
+    pub cgaClusterSize: c_int,
+    pub minCTAs: c_int,
+    pub maxCTAs: c_int,
+    pub netName: *const c_char,
+    pub splitShare: c_int,
+    pub trafficClass: c_int,
+    pub commName: *const c_char,
+    pub collnetEnable: c_int,
+    pub CTAPolicy: c_int,
+    pub shrinkShare: c_int,
+    pub nvlsCTAs: c_int,
+    pub nChannelsPerNetPeer: c_int,
+    pub nvlinkCentricSched: c_int,
+    pub graphUsageMode: c_int,
+    pub numRmaCtx: c_int,
+    pub maxP2pPeers: c_int,
+    pub graphStreamOrdering: c_int,
+    pub launchOrderImplicit: c_int,
+    pub numRmaSig: c_int,
+    pub rmaEagerInit: c_int,
+    pub hostCftMode: c_int,
+}
+
+impl Default for ncclConfig_v23100_r2_31 {
     #[inline]
     fn default() -> Self {
         unsafe { core::mem::zeroed() }
@@ -201,7 +330,7 @@ impl Default for ncclUniqueId {
     }
 }
 
-/// In 2.32.
+/// In 2.29 to 2.32.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ncclWaitSignalDesc_t {

@@ -20,6 +20,9 @@ pub type cudaStream_t = *mut CUstream_st;
 /// In 2.32.
 pub type ncclCollConfig_t = ncclCollConfig_v23200;
 
+/// In 2.31.
+pub type ncclCollConfig_t_r2_31 = ncclCollConfig_v23100;
+
 /// In 2.28 to 2.32.
 #[repr(C)]
 pub struct ncclComm {
@@ -29,7 +32,7 @@ pub struct ncclComm {
 /// In 2.28 to 2.32.
 pub type ncclComm_t = *mut ncclComm;
 
-/// In 2.32.
+/// In 2.31 to 2.32.
 pub type ncclConfigExt_t = ncclConfigExt;
 
 /// In 2.32.
@@ -38,16 +41,25 @@ pub type ncclConfig_t = ncclConfig_v23100;
 /// In 2.28.
 pub type ncclConfig_t_r2_28 = ncclConfig_v22800;
 
+/// In 2.29.
+pub type ncclConfig_t_r2_29 = ncclConfig_v22800_r2_29;
+
+/// In 2.30.
+pub type ncclConfig_t_r2_30 = ncclConfig_v23000;
+
+/// In 2.31.
+pub type ncclConfig_t_r2_31 = ncclConfig_v23100_r2_31;
+
 /// In 2.32.
 pub type ncclEncryptionConfig_t = ncclEncryptionConfig_v23200;
 
-/// In 2.32.
+/// In 2.30 to 2.32.
 #[repr(C)]
 pub struct ncclParamHandle {
     _opaque: [u8; 0],
 }
 
-/// In 2.32.
+/// In 2.30 to 2.32.
 pub type ncclParamHandle_t = *mut ncclParamHandle;
 
 /// In 2.28 to 2.32.

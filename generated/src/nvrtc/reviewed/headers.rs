@@ -74,7 +74,7 @@ impl BundledHeaders {
 
 /// The bytes of the process's heap for precompiled headers.
 ///
-/// Calls `nvrtcGetPCHHeapSize`, on 12.9 to 13.5.
+/// Calls `nvrtcGetPCHHeapSize`, on 12.8 to 13.5.
 #[doc(alias("nvrtcGetPCHHeapSize"))]
 #[track_caller]
 #[inline]
@@ -87,7 +87,7 @@ pub fn pch_heap_size() -> Result<usize> {
 
 /// Replaces the process's heap for precompiled headers with one of at least `size` bytes.
 ///
-/// Calls `nvrtcSetPCHHeapSize`, on 12.9 to 13.5.
+/// Calls `nvrtcSetPCHHeapSize`, on 12.8 to 13.5.
 ///
 /// # Safety
 ///
@@ -102,7 +102,7 @@ pub unsafe fn set_pch_heap_size(size: usize) -> Result<()> {
 
 /// Describes the headers that [`install_bundled_headers`] would write.
 ///
-/// Calls `nvrtcGetBundledHeadersInfo`, on 13.5.
+/// Calls `nvrtcGetBundledHeadersInfo`, on 13.3 to 13.5.
 #[doc(alias("nvrtcGetBundledHeadersInfo"))]
 #[track_caller]
 #[inline]
@@ -116,7 +116,7 @@ pub fn bundled_headers() -> Result<BundledHeaders> {
 
 /// Writes the toolkit's headers into `folder`. Compilations then need it, and its `cccl`, as include folders.
 ///
-/// Calls `nvrtcInstallBundledHeaders`, on 13.5.
+/// Calls `nvrtcInstallBundledHeaders`, on 13.3 to 13.5.
 #[doc(alias("nvrtcInstallBundledHeaders"))]
 #[track_caller]
 #[inline]
@@ -134,7 +134,7 @@ pub fn install_bundled_headers(
 
 /// Deletes **everything** in `folder`, also what [`install_bundled_headers`] did not put there.
 ///
-/// Calls `nvrtcRemoveBundledHeaders`, on 13.5.
+/// Calls `nvrtcRemoveBundledHeaders`, on 13.3 to 13.5.
 #[doc(alias("nvrtcRemoveBundledHeaders"))]
 #[track_caller]
 #[inline]
@@ -147,7 +147,7 @@ pub fn remove_bundled_headers(folder: impl AsRef<std::path::Path>) -> Result<()>
 impl Program {
     /// Whether the last compilation wrote a precompiled header. It is an error if it tried and failed.
     ///
-    /// Calls `nvrtcGetPCHCreateStatus`, on 12.9 to 13.5.
+    /// Calls `nvrtcGetPCHCreateStatus`, on 12.8 to 13.5.
     #[doc(alias("nvrtcGetPCHCreateStatus"))]
     #[track_caller]
     #[inline]
@@ -168,7 +168,7 @@ impl Program {
 
     /// The bytes of heap that the precompiled header needs. It has a meaning only if the last compilation tried to write one.
     ///
-    /// Calls `nvrtcGetPCHHeapSizeRequired`, on 12.9 to 13.5.
+    /// Calls `nvrtcGetPCHHeapSizeRequired`, on 12.8 to 13.5.
     #[doc(alias("nvrtcGetPCHHeapSizeRequired"))]
     #[track_caller]
     #[inline]

@@ -41,7 +41,7 @@ pub(super) static INSTALL_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "InstallFlags",
     constants: &[
-        convert::Constant::new("NVRTC_INSTALL_HEADERS_FORCE_OVERWRITE", &[0b100000], &[1]),
-        convert::Constant::new("NVRTC_INSTALL_HEADERS_NO_WAIT", &[0b100000], &[2]),
+        convert::Constant::new("NVRTC_INSTALL_HEADERS_FORCE_OVERWRITE", &[0b1110000000000000], &[1]),
+        convert::Constant::new("NVRTC_INSTALL_HEADERS_NO_WAIT", &[0b1110000000000000], &[2]),
     ],
 };

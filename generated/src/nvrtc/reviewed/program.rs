@@ -289,8 +289,8 @@ impl Program {
 
     /// The intermediate code of tile kernels. Empty until a compilation made it.
     ///
-    /// Calls `nvrtcGetTileIR`, on 13.5.
-    /// Does the job of `nvrtcGetTileIRSize`, on 13.5.
+    /// Calls `nvrtcGetTileIR`, on 13.2 to 13.5.
+    /// Does the job of `nvrtcGetTileIRSize`, on 13.2 to 13.5.
     #[doc(alias("nvrtcGetTileIR", "nvrtcGetTileIRSize"))]
     #[track_caller]
     #[inline]

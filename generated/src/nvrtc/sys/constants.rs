@@ -5,11 +5,11 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 pub const NVRTC_INSTALL_HEADERS_FORCE_OVERWRITE: c_int = 1;
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 pub const NVRTC_INSTALL_HEADERS_NO_WAIT: c_int = 2;
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 pub const NVRTC_INSTALL_HEADERS_SKIP_IF_EXISTS: c_int = 0;

@@ -35,18 +35,18 @@ impl nvrtcResult {
     pub const NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID: Self = Self(10);
     /// In 11.8 to 13.5.
     pub const NVRTC_ERROR_INTERNAL_ERROR: Self = Self(11);
-    /// In 12.4 to 13.5.
+    /// In 12.1 to 13.5.
     pub const NVRTC_ERROR_TIME_FILE_WRITE_FAILED: Self = Self(12);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const NVRTC_ERROR_NO_PCH_CREATE_ATTEMPTED: Self = Self(13);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const NVRTC_ERROR_PCH_CREATE_HEAP_EXHAUSTED: Self = Self(14);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const NVRTC_ERROR_PCH_CREATE: Self = Self(15);
-    /// In 12.9 to 13.5.
+    /// In 12.8 to 13.5.
     pub const NVRTC_ERROR_CANCELLED: Self = Self(16);
     /// In 13.0 to 13.5.
     pub const NVRTC_ERROR_TIME_TRACE_FILE_WRITE_FAILED: Self = Self(17);
-    /// In 13.5.
+    /// In 13.3 to 13.5.
     pub const NVRTC_ERROR_BUSY: Self = Self(18);
 }

@@ -41,7 +41,7 @@ pub unsafe fn nvrtcDestroyProgram(prog: *mut nvrtcProgram) -> Result<()> {
     library::call_1_nvrtcResult(3, prog)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetBundledHeadersInfo)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetBundledHeadersInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetBundledHeadersInfo(
@@ -129,21 +129,21 @@ pub unsafe fn nvrtcGetOptiXIRSize(prog: nvrtcProgram, optixirSizeRet: *mut usize
     library::call_2_nvrtcResult(15, prog, optixirSizeRet)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetPCHCreateStatus)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetPCHCreateStatus)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetPCHCreateStatus(prog: nvrtcProgram) -> Result<()> {
     library::call_1_nvrtcResult(16, prog)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetPCHHeapSize)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetPCHHeapSize)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetPCHHeapSize(ret: *mut usize) -> Result<()> {
     library::call_1_nvrtcResult(17, ret)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetPCHHeapSizeRequired)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetPCHHeapSizeRequired)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetPCHHeapSizeRequired(prog: nvrtcProgram, size: *mut usize) -> Result<()> {
@@ -185,21 +185,21 @@ pub unsafe fn nvrtcGetSupportedArchs(supportedArchs: *mut c_int) -> Result<()> {
     library::call_1_nvrtcResult(23, supportedArchs)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetTileIR)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetTileIR)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetTileIR(prog: nvrtcProgram, TileIR: *mut c_char) -> Result<()> {
     library::call_2_nvrtcResult(24, prog, TileIR)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetTileIRSize)
+/// In 13.2 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetTileIRSize)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetTileIRSize(prog: nvrtcProgram, TileIRSizeRet: *mut usize) -> Result<()> {
     library::call_2_nvrtcResult(25, prog, TileIRSizeRet)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcInstallBundledHeaders)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcInstallBundledHeaders)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcInstallBundledHeaders(
@@ -208,14 +208,14 @@ pub unsafe fn nvrtcInstallBundledHeaders(
     library::call_3_nvrtcResult(26, installPath, flags, errorLog)
 }
 
-/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcRemoveBundledHeaders)
+/// In 13.3 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcRemoveBundledHeaders)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcRemoveBundledHeaders(installPath: *const c_char, errorLog: *mut *const c_char) -> Result<()> {
     library::call_2_nvrtcResult(27, installPath, errorLog)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcSetFlowCallback)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcSetFlowCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcSetFlowCallback(
@@ -224,7 +224,7 @@ pub unsafe fn nvrtcSetFlowCallback(
     library::call_3_nvrtcResult(28, prog, callback, payload)
 }
 
-/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcSetPCHHeapSize)
+/// In 12.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcSetPCHHeapSize)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcSetPCHHeapSize(size: usize) -> Result<()> {

@@ -10,7 +10,7 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 13.5.
+/// In 13.3 to 13.5.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct nvrtcBundledHeadersInfo {

@@ -45,7 +45,7 @@ impl Stream {
     /// This stream's device must reach all the memory, and no destination may be a module's variable.
     ///
     /// With `cuda`:
-    /// Calls `cuMemcpyBatchAsync`, on 12.9 to 13.5.
+    /// Calls `cuMemcpyBatchAsync`, on 12.8 to 13.5.
     ///
     /// With `hip`:
     /// Calls `hipMemcpyBatchAsync`, on 7.1 to 7.15.

@@ -130,7 +130,7 @@ impl Device {
     ///
     /// With `cuda`:
     /// Calls `cuMemAdvise`, on 11.8 to 13.5.
-    /// Does the job of `cuMemAdvise_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuMemAdvise_v2`, on 12.2 to 12.9.
     ///
     /// With `hip`:
     /// Calls `hipMemAdvise`, on 5.2 to 7.15.
@@ -183,7 +183,7 @@ impl Device {
     ///
     /// With `cuda`:
     /// Calls `cuDevicePrimaryCtxSetFlags`, on 11.8 to 13.5.
-    /// Does the job of `cuCtxSetFlags`, on 12.4 to 13.5.
+    /// Does the job of `cuCtxSetFlags`, on 12.1 to 13.5.
     ///
     /// With `hip`:
     /// Calls `hipSetDeviceFlags`, on 5.2 to 7.15.

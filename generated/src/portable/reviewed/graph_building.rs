@@ -280,7 +280,7 @@ impl Graph {
     ///
     /// With `cuda`:
     /// Calls `cuGraphAddDependencies`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphAddDependencies_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuGraphAddDependencies_v2`, on 12.3 to 12.9.
     ///
     /// With `hip`:
     /// Calls `hipGraphAddDependencies`, on 5.2 to 7.15.
@@ -309,7 +309,7 @@ impl Graph {
     ///
     /// With `cuda`:
     /// Calls `cuGraphRemoveDependencies`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphRemoveDependencies_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuGraphRemoveDependencies_v2`, on 12.3 to 12.9.
     ///
     /// With `hip`:
     /// Calls `hipGraphRemoveDependencies`, on 5.2 to 7.15.

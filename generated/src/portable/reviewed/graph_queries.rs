@@ -26,7 +26,7 @@ impl Graph {
     ///
     /// With `cuda`:
     /// Calls `cuGraphGetEdges`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphGetEdges_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuGraphGetEdges_v2`, on 12.3 to 12.9.
     ///
     /// With `hip`:
     /// Calls `hipGraphGetEdges`, on 5.2 to 7.15.
@@ -49,7 +49,7 @@ impl Graph {
     ///
     /// With `cuda`:
     /// Calls `cuGraphNodeGetDependentNodes`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphNodeGetDependentNodes_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuGraphNodeGetDependentNodes_v2`, on 12.3 to 12.9.
     ///
     /// With `hip`:
     /// Calls `hipGraphNodeGetDependentNodes`, on 5.2 to 7.15.
@@ -78,7 +78,7 @@ impl Graph {
     ///
     /// With `cuda`:
     /// Calls `cuGraphNodeGetDependencies`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphNodeGetDependencies_v2`, on 12.4 to 12.9.
+    /// Does the job of `cuGraphNodeGetDependencies_v2`, on 12.3 to 12.9.
     ///
     /// With `hip`:
     /// Calls `hipGraphNodeGetDependencies`, on 5.2 to 7.15.

@@ -72,7 +72,7 @@ impl Function {
     /// The name by which it was looked up.
     ///
     /// With `cuda`:
-    /// Does the job of `cuFuncGetName`, on 12.4 to 13.5.
+    /// Does the job of `cuFuncGetName`, on 12.3 to 13.5.
     ///
     /// With `hip`:
     /// Does the job of `hipKernelNameRef`, `hipKernelNameRefByPtr`, on 5.2 to 7.15.

@@ -6,7 +6,7 @@ impl Kernel {
     /// Its symbol.
     ///
     /// With `cuda`:
-    /// Does the job of `cuKernelGetName`, on 12.4 to 13.5.
+    /// Does the job of `cuKernelGetName`, on 12.3 to 13.5.
     ///
     /// With `hip`:
     /// Does the job of `hipKernelGetName`, on 7.2 to 7.15.
@@ -19,7 +19,7 @@ impl Kernel {
     /// The library that it is in.
     ///
     /// With `cuda`:
-    /// Does the job of `cuKernelGetLibrary`, on 12.9 to 13.5.
+    /// Does the job of `cuKernelGetLibrary`, on 12.5 to 13.5.
     ///
     /// With `hip`:
     /// Does the job of `hipKernelGetLibrary`, on 7.2 to 7.15.
@@ -66,7 +66,8 @@ impl KernelLibrary {
     /// All its kernels, in no set order. It needs CUDA 12.4 or HIP 7.2.
     ///
     /// With `cuda`:
-    /// Calls `cuKernelGetName`, `cuLibraryEnumerateKernels`, on 12.4 to 13.5.
+    /// Calls `cuKernelGetName`, on 12.3 to 13.5.
+    /// Calls `cuLibraryEnumerateKernels`, on 12.4 to 13.5.
     ///
     /// With `hip`:
     /// Calls `hipKernelGetName`, `hipLibraryEnumerateKernels`, on 7.2 to 7.15.

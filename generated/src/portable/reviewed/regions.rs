@@ -40,8 +40,8 @@ impl Stream {
     /// With `cuda`:
     /// Calls `cuMemcpy3DAsync`, on 11.8 to 13.5.
     /// Does the job of `cuMemcpy2D`, `cuMemcpy2DAsync`, `cuMemcpy2DUnaligned`, `cuMemcpy3D`, `cuMemcpy3DPeer`, `cuMemcpy3DPeerAsync`, `cuMemcpyAtoA`, `cuMemcpyAtoD`, `cuMemcpyAtoHAsync`, `cuMemcpyDtoA`, `cuMemcpyHtoAAsync`, on 11.8 to 13.5.
-    /// Does the job of `cuMemcpy3DBatchAsync`, on 12.9 to 13.5.
-    /// Does the job of `cuMemcpy3DWithAttributesAsync`, on 13.5.
+    /// Does the job of `cuMemcpy3DBatchAsync`, on 12.8 to 13.5.
+    /// Does the job of `cuMemcpy3DWithAttributesAsync`, on 13.2 to 13.5.
     ///
     /// With `hip`:
     /// Calls `hipMemcpy3DAsync`, on 5.2 to 7.15.

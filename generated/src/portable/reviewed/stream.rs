@@ -23,7 +23,7 @@ impl Stream {
     /// The device that runs its work.
     ///
     /// With `cuda`:
-    /// Does the job of `cuStreamGetDevice`, on 12.9 to 13.5.
+    /// Does the job of `cuStreamGetDevice`, on 12.8 to 13.5.
     ///
     /// With `hip`:
     /// Does the job of `hipGetStreamDeviceId`, on 5.2 to 7.15.
@@ -132,7 +132,7 @@ impl Event {
     ///
     /// With `cuda`:
     /// Calls `cuEventElapsedTime`, on 11.8 to 13.5.
-    /// Does the job of `cuEventElapsedTime_v2`, on 12.9.
+    /// Does the job of `cuEventElapsedTime_v2`, on 12.8 to 12.9.
     ///
     /// With `hip`:
     /// Calls `hipEventElapsedTime`, on 5.2 to 7.15.

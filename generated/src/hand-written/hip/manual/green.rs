@@ -57,7 +57,7 @@ impl Multiprocessors {
         self.divide(sizes.len(), |parts, whole, rest| {
             let (result, input, rest) = (parts.as_mut_ptr() as _, ptr::from_ref(whole) as _, ptr::from_mut(rest) as _);
             // SAFETY: both arrays have that many elements.
-            unsafe { reviewed::raw_split(result, sizes.len(), input, rest, wanted.as_mut_ptr()) }
+            unsafe { reviewed::raw_split(result, sizes.len(), input, rest, wanted.as_mut_ptr() as _) }
         })
     }
 
