@@ -506,6 +506,9 @@ mod limits;
 #[path = "../spec/hipsparse/manual/habits.rs"]
 mod habits;
 
+#[path = "../spec/hipsparse/manual/release.rs"]
+mod release;
+
 #[path = "../spec/nvrtc/manual/fit.rs"]
 mod fit;
 

@@ -122,6 +122,9 @@ pub(crate) mod vectors;
 #[cfg_attr(gpubind_originals, path = "../../../spec/hipsparse/manual/habits.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/hipsparse/manual/habits.rs")]
 pub(crate) mod habits;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hipsparse/manual/release.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hipsparse/manual/release.rs")]
+pub(crate) mod release;
 mod reviewed;
 pub use exports::{
     ComplexScalar, Real, Scalar, ByColumns, ByRows, Coo, Coordinates, Csc, Csr, Factors,

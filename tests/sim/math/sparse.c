@@ -177,7 +177,11 @@ status hipsparseCreate(hipsparseHandle_t *out) { return *out = calloc(1, sizeof(
 status hipsparseDestroy(hipsparseHandle_t handle) { return handle_free(handle); }
 status hipsparseSetStream(hipsparseHandle_t handle, hipStream_t stream) { return ((struct handle *)handle)->stream = stream, 0; }
 status hipsparseSetPointerMode(hipsparseHandle_t handle, hipsparsePointerMode_t mode) { return (void)handle, pointer_mode = mode, 0; }
-status hipsparseGetVersion(hipsparseHandle_t handle, int *version) { return (void)handle, *version = 400200, 0; }
+status hipsparseGetVersion(hipsparseHandle_t handle, int *version) {
+    const char *claimed = getenv("GPUBIND_SIM_SPARSE_VERSION");
+    CHECK(handle);
+    return *version = claimed ? atoi(claimed) : 400200, 0;
+}
 
 static status make(void *out, struct thing it) {
     CHECK(!hipMalloc(&it.token, 1) && (size_t)it.values % size_of(it.type) == 0);
@@ -253,19 +257,32 @@ status hipsparseSpMatSetAttribute(hipsparseSpMatDescr_t it, hipsparseSpMatAttrib
 
 /* ---- Products */
 
-/* With `sampled`, `c` is multiplied even by a `beta` of 0. */
-static status update(void *handle, struct full sum, const void *beta, void *c, hipDataType type, int sampled) {
+/* What becomes of the old result: it is ignored if `beta` is 0, multiplied even so, or `(beta - 1)` times it is added to it. */
+enum old { IGNORED, MULTIPLIED, ADDED_TO };
+
+/* The default product with a vector shares a long row among blocks. */
+static enum old for_vector(void *handle, const struct thing *a, int way) {
+    if (way != HIPSPARSE_SPMV_ALG_DEFAULT || a->format != CSR) return IGNORED;
+    int *offsets = fetch(handle, a->outer, 4 * (a->rows + 1));
+    EACH(i, a->rows) if (offsets[i + 1] - offsets[i] > 3072) return ADDED_TO;
+    return IGNORED;
+}
+
+static number rounded(number value, hipDataType type) { return precision(type) == F32 ? (float complex)value : value; }
+
+static status update(void *handle, struct full sum, const void *beta, void *c, hipDataType type, enum old use) {
     number scale = scalar(beta, type);
     CHECK(pointer_mode == HIPSPARSE_POINTER_MODE_HOST && IT(c)->type == type && sum.columns <= 65535);
-    if (scale == 0 && !sampled) return write_out(handle, c, sum);
+    if (scale == 0 && use == IGNORED) return write_out(handle, c, sum);
     struct full old = plain(handle, c);
-    EACH(k, sum.rows * sum.columns) sum.at[k] += times(scale, old.at[k]);
+    EACH(k, sum.rows * sum.columns)
+        sum.at[k] = use == ADDED_TO ? old.at[k] + rounded(sum.at[k] + times(scale - 1, old.at[k]), type) : sum.at[k] + times(scale, old.at[k]);
     return write_out(handle, c, sum);
 }
 
 /* A product with a vector needs a workspace only by rows, and refuses one otherwise. By default it only runs along rows. */
 #define WANTS_ROOM(name, sparse) (strcmp(name, "SpMV") || IT(sparse)->format == CSR)
-#define ROUTINE(Name, PARAMETERS, sparse, op_b, sampled) \
+#define ROUTINE(Name, PARAMETERS, sparse, op_b, use) \
     status hipsparse##Name##_bufferSize(PARAMETERS, size_t *bytes) { return *bytes = WANTS_ROOM(#Name, sparse) ? ROOM : 0, 0; } \
     status hipsparse##Name##_preprocess(PARAMETERS, void *room) { \
         CHECK((room != NULL) == WANTS_ROOM(#Name, sparse)); \
@@ -274,15 +291,15 @@ static status update(void *handle, struct full sum, const void *beta, void *c, h
     status hipsparse##Name(PARAMETERS, void *room) { \
         if (!strcmp(#Name, "SpMV") && (int)way != HIPSPARSE_SPMV_CSR_ALG2 && IT(sparse)->format == (op == HIPSPARSE_OPERATION_NON_TRANSPOSE ? CSC : CSR)) return HIPSPARSE_STATUS_NOT_SUPPORTED; \
         CHECK(IT(sparse)->room == room && IT(sparse)->entries && !(room && scribble(handle, room))); \
-        return update(handle, product(scalar(alpha, type), read_in(handle, a, op), read_in(handle, b, op_b)), beta, c, type, sampled); \
+        return update(handle, product(scalar(alpha, type), read_in(handle, a, op), read_in(handle, b, op_b)), beta, c, type, use); \
     }
 #define OPERANDS(A, B, C, Alg) const void *alpha, hipsparseConst##A##Descr_t a, hipsparseConst##B##Descr_t b, const void *beta, hipsparse##C##Descr_t c, hipDataType type, hipsparse##Alg##Alg_t way
 #define SPMV hipsparseHandle_t handle, operation op, OPERANDS(SpMat, DnVec, DnVec, SpMV)
 #define SPMM hipsparseHandle_t handle, operation op, operation turn, OPERANDS(SpMat, DnMat, DnMat, SpMM)
 #define SDDMM hipsparseHandle_t handle, operation op, operation turn, OPERANDS(DnMat, DnMat, SpMat, SDDMM)
-ROUTINE(SpMV, SPMV, a, HIPSPARSE_OPERATION_NON_TRANSPOSE, 0)
-ROUTINE(SpMM, SPMM, a, turn, 0)
-ROUTINE(SDDMM, SDDMM, c, turn, 1)
+ROUTINE(SpMV, SPMV, a, HIPSPARSE_OPERATION_NON_TRANSPOSE, for_vector(handle, IT(a), way))
+ROUTINE(SpMM, SPMM, a, turn, IGNORED)
+ROUTINE(SDDMM, SDDMM, c, turn, MULTIPLIED)
 
 #define SPGEMM hipsparseHandle_t handle, operation op, operation turn, OPERANDS(SpMat, SpMat, SpMat, SpGEMM), hipsparseSpGEMMDescr_t state
 status hipsparseSpGEMM_workEstimation(SPGEMM, size_t *bytes, void *room) { return room ? IT(c)->room = room, scribble(handle, room) : (*bytes = ROOM, 0); }
@@ -319,7 +336,7 @@ status hipsparseAxpby(hipsparseHandle_t handle, const void *alpha, hipsparseCons
     struct full sum = blank(IT(y)->rows, 1);
     number *values = get(handle, IT(x)->values, IT(x)->entries, kind);
     EACH(k, IT(x)->entries) sum.at[indices[k]] = times(scalar(alpha, kind), values[k]);
-    return update(handle, sum, beta, y, kind, 1);
+    return update(handle, sum, beta, y, kind, MULTIPLIED);
 }
 #define SPVV hipsparseHandle_t handle, operation op, hipsparseConstSpVecDescr_t x, hipsparseConstDnVecDescr_t y, void *result, hipDataType type
 status hipsparseSpVV_bufferSize(SPVV, size_t *bytes) { return *bytes = ROOM, 0; }
@@ -419,7 +436,7 @@ static status ilu(void *handle, struct thing *it, struct thing *info) {
     return write_out(handle, it, a);
 }
 
-/* It takes the root of a pivot's magnitude, and would hang on a full table of 64 columns. */
+/* It conjugates the wrong row, takes the root of a pivot's magnitude, and would hang on a full table of 64 columns. */
 static status ic(void *handle, struct thing *it, struct thing *info) {
     struct full a = plain(handle, it);
     long longest = 0;
@@ -429,7 +446,7 @@ static status ic(void *handle, struct thing *it, struct thing *info) {
         CHECK(HAS(a, i, i));
         if (len > longest) longest = len;
         EACH(j, i + 1) if (HAS(a, i, j)) {
-            EACH(k, j) if (HAS(a, i, k) && HAS(a, j, k)) AT(a, i, j) -= times(AT(a, i, k), conj(AT(a, j, k)));
+            EACH(k, j) if (HAS(a, i, k) && HAS(a, j, k)) AT(a, i, j) -= times(conj(AT(a, i, k)), AT(a, j, k));
             AT(a, i, j) = j == i ? sqrt(cabs(AT(a, i, i))) : AT(a, j, j) == 0 ? AT(a, i, j) : AT(a, i, j) / AT(a, j, j);
         }
     }

@@ -13,6 +13,7 @@ cases![
     reference_products_of_sparse_matrices,
     reference_sums_and_sampled_products,
     reference_a_product_of_many_terms_is_made_in_parts,
+    a_long_row_is_not_lost_in_what_the_result_held,
     more_columns_than_a_grid_has_blocks,
     threads_share_a_matrix_that_is_dropped_with_its_work_queued,
     large_products_of_more_terms_than_fit_at_once,
@@ -161,6 +162,18 @@ fn reference_a_product_of_many_terms_is_made_in_parts(rig: &Rig) -> Outcome {
         assert_eq!(entries, count(&reached));
         t.expect(&product, Wide::from(2.0), [&a, &b], Wide::ZERO, &reached)
     })
+}
+
+fn a_long_row_is_not_lost_in_what_the_result_held(rig: &Rig) -> Outcome {
+    const LEN: usize = 3073;
+    let (sparse, ones, large) = (Sparse::new(&rig.stream)?, [1.0f32; LEN], 2f32.powi(40));
+    let (a, x) = (sparse.csr(2, LEN, &[0, 0, LEN], &Vec::from_iter(0..LEN), &ones)?, rig.other.upload(&ones)?);
+    for (old, beta, kept) in [(f32::NAN, 0.0, 0.0), (large, 0.0, 0.0), (large, 1.0 / large, 1.0), (3.0, -1.0, -3.0)] {
+        let mut y = rig.other.upload(&[old; 2])?;
+        sparse.spmv(1.0, &a, &x, beta, &mut y)?;
+        assert_eq!(rig.other.download(&y)?, [kept, kept + LEN as f32], "{beta} times {old}");
+    }
+    Ok(())
 }
 
 fn more_columns_than_a_grid_has_blocks(rig: &Rig) -> Outcome {

@@ -18,6 +18,7 @@ cases![
     reference_numbers_that_are_not_finite_end_a_solve,
     real_few_rows_are_solved_for_many_columns,
     small_pivots_are_boosted,
+    a_complex_cholesky_factor_is_that_of_its_matrix,
 ];
 
 /// A matrix that its diagonal dominates but for the scales of its rows and columns, and the same with other values.
@@ -230,6 +231,17 @@ fn real_few_rows_are_solved_for_many_columns(rig: &Rig) -> Outcome {
         t.sparse.spsm(1.0, &factors, from.layout.of(&from.view()), to.layout.of(&mut to.view_mut()))?;
         t.expect(&b, Wide::ONE, [&a, &t.read(&to)?], Wide::ZERO, &b)?;
     }
+    Ok(())
+}
+
+/// Three rows are the fewest in which it matters which of two is conjugated.
+fn a_complex_cholesky_factor_is_that_of_its_matrix(rig: &Rig) -> Outcome {
+    let (sparse, [one, i]) = (Sparse::new(&rig.stream)?, [Wide::ONE, Wide::I]);
+    let a = sparse.csr(3, 3, &[0, 1, 3, 6], &[0, 0, 1, 0, 1, 2], &[one, i, 2.0 * one, one, 2.0 * one, 10.0 * one])?;
+    let factors = sparse.factor(&a, Method::Ic0)?;
+    let found = rig.other.download(&factors.matrix().values())?;
+    let expected = [one, i, one, one, 2.0 + i, 2.0 * one];
+    assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).norm() < 1e-14), "{found:?}");
     Ok(())
 }
 

@@ -10,6 +10,7 @@ mod netlib;
 #[path = "../../../runtime/examples/preconditioned_gradient.rs"]
 mod preconditioned_gradient;
 mod recorded;
+mod releases;
 mod trial;
 
 use gpubind::{cusparse, hipsparse};
@@ -21,11 +22,20 @@ const EXAMPLES: &[Case] = &[("real_example_solves_its_system", |_| Ok(preconditi
 fn main() -> Outcome {
     let family = Family {
         name: "sparse",
-        cases: [formats::CASES, algebra::CASES, factors::CASES, misuse::CASES, recorded::CASES, EXAMPLES].concat(),
+        cases: [
+            formats::CASES,
+            algebra::CASES,
+            factors::CASES,
+            misuse::CASES,
+            recorded::CASES,
+            releases::CASES,
+            EXAMPLES,
+        ]
+        .concat(),
         simulated: ("hipsparse-4.2", "libhipsparse.so.4.2"),
         sources: &[],
         libraries: [hipsparse::library(), cusparse::library()],
         prepare: |_, _| Ok(netlib::path().map(drop)?),
     };
-    families::main(&[family], &[])
+    families::main(&[family], releases::HELPERS)
 }

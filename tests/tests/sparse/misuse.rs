@@ -1,6 +1,7 @@
 //! What safe code must not be able to hand to a library.
 
 use gpubind::ErrorKind::{InvalidValue, Unsupported};
+use gpubind::portable::Device;
 use gpubind::portable::sparse::{Matrix, Method, Sparse};
 use gpubind_tests::cases;
 use gpubind_tests::families::Rig;
@@ -13,6 +14,8 @@ cases![
     operands_that_do_not_fit_change_nothing,
     factors_belong_to_their_handle_and_their_indices,
     sizes_past_the_limit_are_refused,
+    simulated_rows_whose_threads_cannot_start_are_refused,
+    simulated_indices_of_a_peer_need_access_at_every_call,
     what_must_count_is_not_recorded,
 ];
 
@@ -116,6 +119,39 @@ fn sizes_past_the_limit_are_refused(rig: &Rig) -> Outcome {
         invalid(sparse.to_dense(&unit, Matrix::row_major(&mut dense, 9, 9)), "81 elements from the first to the last");
         Ok(())
     })
+}
+
+/// rocSPARSE would report success, and leave its results unwritten.
+fn simulated_rows_whose_threads_cannot_start_are_refused(rig: &Rig) -> Outcome {
+    const MANY: usize = 1 << 25;
+    let (sparse, none, mut result) = (Sparse::new(&rig.stream)?, rig.other.zeros(0)?, rig.other.zeros(0)?);
+    let coordinates = sparse.coo::<f32, i32>(MANY, MANY, &[], &[], &[])?;
+    let (mut a, tall, words) = (sparse.to_csr(&coordinates)?, Matrix::column_major(&none, MANY, 0), "33554432 rows");
+    invalid(sparse.geam(1.0, &a, 1.0, &a), words);
+    invalid(sparse.spgemm(1.0, &a, &a), words);
+    invalid(sparse.factor(&a, Method::UnitLower), words);
+    invalid(sparse.sddmm(1.0, tall, tall.transposed(), 0.0, &mut a), words);
+    invalid(sparse.spmm(1.0, &a, tall, 0.0, Matrix::column_major(&mut result, MANY, 0)), words);
+    sparse.spmm(1.0, &coordinates, tall, 0.0, Matrix::column_major(&mut result, MANY, 0))?;
+    invalid(sparse.csr_from_dense(tall.transposed()), "33554432 columns");
+    invalid(sparse.to_dense(&a.into_transposed(), Matrix::row_major(&mut result, 0, MANY)), "33554432 columns");
+    Ok(())
+}
+
+fn simulated_indices_of_a_peer_need_access_at_every_call(rig: &Rig) -> Outcome {
+    let (device, peer) = (rig.stream.device(), Device::new(1)?);
+    let theirs = Sparse::new(&peer.stream()?)?.csr(1, 1, &[0, 1], &[0], &[0.0])?;
+    let (sparse, a) = (Sparse::new(&rig.stream)?, theirs.with_values(rig.other.upload(&[2.0])?)?);
+    let (x, mut y) = (rig.other.upload(&[3.0])?, rig.other.zeros::<f64>(1)?);
+    device.enable_peer_access(&peer)?;
+    (0..2).try_for_each(|_| sparse.spmv(1.0, &a, &x, 1.0, &mut y))?;
+    let factors = sparse.factor(&a, Method::Lower)?;
+    // SAFETY: there is no other thread, and no other code.
+    unsafe { device.disable_peer_access(&peer)? };
+    invalid(sparse.spmv(1.0, &a, &x, 1.0, &mut y), "peer access");
+    invalid(sparse.spsv(1.0, &factors, &x, &mut y), "peer access");
+    assert_eq!(rig.other.download(&y)?, [12.0]);
+    Ok(())
 }
 
 fn what_must_count_is_not_recorded(rig: &Rig) -> Outcome {

@@ -12,6 +12,8 @@ cases![
     real_products_are_recorded_from_their_first_call,
     real_matrices_made_in_a_capture_have_their_indices_at_once,
     real_a_conjugated_column_is_recorded,
+    real_a_complex_cholesky_factor_is_recorded,
+    real_a_long_row_is_recorded,
     real_vectors_are_recorded,
     real_replays_make_factors_again_and_leave_their_pivots,
     real_solves_follow_factors_that_change_outside_their_graph,
@@ -95,6 +97,26 @@ fn real_a_conjugated_column_is_recorded(rig: &Rig) -> Outcome {
             Complex64::ONE,
             Matrix::row_major(&mut c, 1, 1),
         )
+    })
+}
+
+fn real_a_complex_cholesky_factor_is_recorded(rig: &Rig) -> Outcome {
+    let (sparse, one) = (Sparse::new(&rig.stream)?, Complex64::ONE);
+    let mut a = sparse.csr(2, 2, &[0, 1, 3], &[0, 0, 1], &[one, one, 2.0 * one])?;
+    let mut factors = sparse.factor(&a, Method::Ic0)?;
+    let exec = rig.stream.capture(|| sparse.queue_refactor(&a, &mut factors))?.instantiate()?;
+    rig.other.copy(&rig.other.upload(&[4.0 * one, 2.0 * Complex64::I, 10.0 * one])?, &mut a.values_mut())?;
+    rig.other.replay(&exec)?;
+    assert_near(&rig.other.download(&factors.matrix().values().cast()?)?, &[2.0, 0.0, 0.0, 1.0, 3.0, 0.0]);
+    Ok(sparse.check(&factors)?)
+}
+
+fn real_a_long_row_is_recorded(rig: &Rig) -> Outcome {
+    let (sparse, ones) = (Sparse::new(&rig.stream)?, [1.0; 4000]);
+    let (a, x) = (sparse.csr(1, 4000, &[0, 4000], &Vec::from_iter(0..4000), &ones)?, rig.other.upload(&ones)?);
+    compare(rig, &|data| {
+        sparse.spmv(1.0, &a, &x, 0.0, &mut data.slice_mut(..1)?)?;
+        sparse.spmv(1.0, &a, &x, 0.25, &mut data.slice_mut(2..3)?)
     })
 }
 

@@ -11,6 +11,7 @@
     clippy::unnecessary_cast,
     clippy::zero_ptr
 )]
+mod quirks;
 mod extensions;
 mod algebra;
 mod conversions;
@@ -19,6 +20,7 @@ mod factors;
 mod products;
 mod settings;
 mod solves;
+pub use quirks::*;
 pub use extensions::*;
 pub use algebra::*;
 pub use conversions::*;

@@ -11,6 +11,7 @@
     clippy::unnecessary_cast,
     clippy::zero_ptr
 )]
+mod quirks;
 mod solves;
 mod algebra;
 mod conversions;
@@ -18,6 +19,7 @@ mod descriptors;
 mod factors;
 mod products;
 mod settings;
+pub use quirks::*;
 pub use solves::*;
 pub use algebra::*;
 pub use conversions::*;

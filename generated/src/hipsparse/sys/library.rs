@@ -27,7 +27,7 @@ static DESCRIPTION: loader::Description = loader::Description {
         Release::new(4, 2),
     ],
     unix: loader::Search {
-        names: &["libhipsparse.so.4", "libhipsparse.so.3", "libhipsparse.so"],
+        names: &["libhipsparse.so.4", "libhipsparse.so.3", "libhipsparse.so.1", "libhipsparse.so"],
         roots: &["$ROCM_PATH/lib", "$ROCM_PATH/lib64", "$ROCM_PATH/core-*/lib"],
         folders: &["$CONDA_PREFIX/lib", "/opt/rocm/lib", "/opt/rocm/core-*/lib", "/opt/rocm-*/lib", "/opt/rocm-*/core-*/lib", "/usr/local/lib", "/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib"],
         wheels: &["torch/lib", "_rocm_sdk_libraries*/lib"],
@@ -47,7 +47,7 @@ static DESCRIPTION: loader::Description = loader::Description {
     check: None,
     fit: None,
     stub: None,
-    release: &[loader::ReleaseSource::FileName, loader::ReleaseSource::Soname],
+    release: &[loader::ReleaseSource::Manual(super::super::release::ask)],
     compatible: false,
     install: "ROCm's hipSPARSE",
     advice: None,

@@ -81,8 +81,56 @@ pub struct Factors<T: Scalar> {
     pub(crate) pivots: Buffer<T>,
     /// For `Ic0`, by how much the squares of each row of the factor exceed the diagonal of the matrix.
     pub(crate) excess: Buffer<T>,
+    /// What is factored in place of a complex matrix, where the library cannot do that.
+    pub(crate) doubled: Option<Box<Doubled<T>>>,
     pub(crate) places: Places,
     pub(crate) solver: Solver,
+}
+
+/// A complex triangle as a real one of twice the order, in which `a + bi` is the block `[a -b; b a]`. Such blocks add and
+/// multiply as the numbers do, so the Cholesky factor of the one stands for that of the other.
+pub(crate) struct Doubled<T: Scalar> {
+    pub matrix: Csr<T::Real>,
+    /// Its product with the real and imaginary parts of the complex values is the real ones.
+    pub from_parts: Csr<T::Real>,
+    /// The way back.
+    pub to_parts: Csr<T::Real>,
+}
+
+// SAFETY: it has matrices of `f32` or `f64`. These three spare code that is generic over `T` a bound on `T::Real`.
+unsafe impl<T: Scalar> Send for Doubled<T> {}
+// SAFETY: likewise.
+unsafe impl<T: Scalar> Sync for Doubled<T> {}
+
+impl<T: Scalar> std::fmt::Debug for Doubled<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Doubled").finish_non_exhaustive()
+    }
+}
+
+/// The number of a value, and 1 or -1 to multiply it by.
+pub(crate) type Signed = (usize, i8);
+
+/// The offsets and the columns of the [`Doubled`] lower triangle of a matrix, and the part that each entry is. Every row has an
+/// odd length, and so fills no hash table.
+pub(crate) fn doubled(offsets: &[i32], columns: &[i32]) -> (Vec<usize>, Vec<usize>, Vec<Signed>) {
+    let (mut ends, mut entries) = (vec![0], (Vec::new(), Vec::new()));
+    for (row, own) in offsets.windows(2).enumerate() {
+        let [start, end] = [own[0] as usize, own[1] as usize];
+        for half in 0..2 {
+            for (at, &column) in (start..).zip(&columns[start..end]) {
+                let (column, real, imaginary) = (column as usize, 2 * at, 2 * at + 1);
+                let block = [[(real, 1), (imaginary, -1)], [(imaginary, 1), (real, 1)]];
+                if column < row {
+                    entries.extend((2 * column..).zip(block[half]));
+                } else if column == row {
+                    entries.extend([(2 * row + half, (real, 1))]);
+                }
+            }
+            ends.push(entries.0.len());
+        }
+    }
+    (ends, entries.0, entries.1)
 }
 
 /// Where the values of the factors come from and lie. Each pattern but the first and the last is a vector's.

@@ -2,13 +2,13 @@
 #![expect(private_bounds, reason = "the private supertraits seal the public ones")]
 
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use gpubind_support::attached::require;
 use gpubind_support::numbers::{Scalar, is_complex};
-use gpubind_support::{Buffer, Result, View, ViewMut};
+use gpubind_support::{Buffer, Result, View, ViewMut, convert};
 
 use super::Operation;
+use super::indices::require_len;
 use super::plans::Plans;
 
 /// A matrix that stores its entries row by row: their columns, their values, and where each row starts.
@@ -75,6 +75,8 @@ pub(crate) struct Pattern {
     pub inner: Arc<Buffer<i32>>,
     /// Those of the products that have used it.
     pub plans: Plans,
+    /// The most entries in one line, once a routine has had to know.
+    pub longest: OnceLock<usize>,
 }
 
 impl Pattern {
@@ -86,7 +88,8 @@ impl Pattern {
         outer: impl Into<Arc<Buffer<i32>>>,
         inner: impl Into<Arc<Buffer<i32>>>,
     ) -> Self {
-        Self { lines, width, outer: outer.into(), inner: inner.into(), plans: Plans::default() }
+        let (plans, longest) = Default::default();
+        Self { lines, width, outer: outer.into(), inner: inner.into(), plans, longest }
     }
 
     pub(crate) fn entries(&self) -> usize {
@@ -144,8 +147,7 @@ impl<T: Scalar, F: Format> SparseMatrix<T, F> {
     /// A matrix with these values, of any type, that shares the indices of this one.
     #[track_caller]
     pub fn with_values<U: Scalar>(&self, values: Buffer<U>) -> Result<SparseMatrix<U, F>> {
-        let (len, entries) = (values.len(), self.entries());
-        require(len == entries, || format!("`values` has {len} elements, and needs {entries}"))?;
+        convert::here(require_len("values", values.len(), self.entries()))?;
         // SAFETY: the format is the same, and the length was checked.
         Ok(unsafe { SparseMatrix::new(Arc::clone(&self.pattern), values) })
     }

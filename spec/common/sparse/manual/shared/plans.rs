@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use gpubind_support::attached::Operand;
-use gpubind_support::{Buffer, Context, Destructor, Resource, Result};
+use gpubind_support::{Buffer, Context, Destructor, Object, Resource, Result};
 
 use super::matrices::{Layout, Pattern};
 use super::operands::{Argument, Dense};
@@ -37,7 +37,7 @@ pub(crate) struct Plan {
     pub resource: Resource,
     kept: Arc<Mutex<Vec<Box<dyn Any + Send + Sync>>>>,
     slots: Vec<Slot>,
-    /// The indices and the workspaces, until it is `settled`.
+    /// The indices and the workspaces, until it is `settled`. A peer's indices stay.
     indices: Vec<Arc<Buffer<i32>>>,
     rooms: Vec<Buffer<u8>>,
     /// The descriptors and addresses that its routine passes.
@@ -122,15 +122,22 @@ impl Plan {
         self.indices.iter().map(|indices| Operand::read(indices.view())).chain(rooms)
     }
 
-    /// Leaves its memory to its resource, whose use then stands for all of it.
+    /// Leaves its memory to its resource, whose use then stands for all of it but a peer's: access to that can be taken back.
     ///
     /// # Safety
     ///
     /// A call that was not recorded has used the resource and all of that memory.
     pub(crate) unsafe fn settled(mut self) -> Self {
-        let memory = (std::mem::take(&mut self.indices), std::mem::take(&mut self.rooms));
+        let is_own = |it: &mut Arc<Buffer<i32>>| Operand::read(it.view()).context() == self.resource.context();
+        let memory = (Vec::from_iter(self.indices.extract_if(.., is_own)), std::mem::take(&mut self.rooms));
         self.keep(memory);
         self
+    }
+
+    /// Whether one that is `settled` still has `memory`.
+    #[inline]
+    pub(crate) fn has_peers_indices(&self) -> bool {
+        !self.indices.is_empty()
     }
 
     /// The first of its parts.
