@@ -115,15 +115,17 @@ fn reference_a_pair_may_be_badly_scaled(rig: &Rig) -> Outcome {
                 let (mut a, mut b, mut w) =
                     (t.side(&matrix, false)?, t.side(&definite, false)?, t.vectors(6, 1, true)?);
                 let (problem, job, all) = (Problem::AxBx, Job::Vectors, Selection::Indices(0..6));
+                let what = format!("w by method {method}, with {first:e} and {small:e},");
                 match method {
-                    0 => call!(t, t.solver.sygvd(problem, job, lend!(side a), lend!(side b), lend!(reals w)))?,
-                    1 => call!(t, t.solver.sygvj(problem, job, lend!(side a), lend!(side b), lend!(reals w)))?,
+                    0 => call!(t, t.solver.sygvd(problem, job, lend!(side a), lend!(side b), lend!(reals w))),
+                    1 => call!(t, t.solver.sygvj(problem, job, lend!(side a), lend!(side b), lend!(reals w))),
                     _ => call!(
                         t,
                         t.solver.sygvdx(problem, job, all, lend!(side a), lend!(side b), lend!(reals w)).map(drop)
-                    )?,
+                    ),
                 }
-                t.close(&format!("w by method {method}, with {first:e} and {small:e},"), &t.get(&w)?, &expected, 24.0)?;
+                .map_err(|error| format!("{what} {error:?}"))?;
+                t.close(&what, &t.get(&w)?, &expected, 24.0)?;
             }
         }
         Ok(())
