@@ -169,7 +169,24 @@ static void svd(struct call *c, char job, const int *at, const W *strides, int c
 }
 
 /* The arguments from `k` are uplo, n, A and lda, and for a `problem` B and ldb. */
+/* Whether the squares of a column underflow while a matrix is made tridiagonal. A library's reflector is then not unitary. */
+static int shrinks(struct call *c, int k, const char *matrix) {
+    size_t bytes = (size_t)A(k + 1) * A(k + 3) * element_size(c);
+    char *a = memcpy(malloc(bytes), matrix, bytes), *e = (char *)SPARE;
+    LAPACK(is_complex(c) ? "hetrd" : "sytrd", O(k), N(k + 1), a, N(k + 3), SPARE, e, SPARE, ROOM, INT(0));
+    int found = 0;
+    for (int i = 0; i < A(k + 1) - 1; i++) found |= real_at(c, e, i) && fabs(real_at(c, e, i)) < (real_size(c) == 4 ? 0x1p-63 : 0x1p-511);
+    return free(a), found;
+}
+
+static void tridiagonal(struct call *c) {
+    char *a = moderate(c, P(2), A(0), A(1), A(1), A(3));
+    if (shrinks(c, 0, a)) c->status = BROKEN;
+    LAPACK(c->name, O(0), N(1), a, N(3), P(4), P(5), P(6), ROOM, P(9));
+}
+
 static void eigen(struct call *c, int problem, int job, int k, char *a, char *w, char *info, const int *options) {
+    int spoils = !options && !problem && shrinks(c, k, a);
     if (problem != FIRST_PROBLEM) moderate(c, a, A(k), A(k + 1), A(k + 1), A(k + 3));
     if (!problem) LAPACK(is_complex(c) ? "heev" : "syev", O(job), O(k), N(k + 1), a, N(k + 3), w, ROOM, REAL_ROOM, info);
     else LAPACK(is_complex(c) ? "hegv" : "sygv", INT(problem - FIRST_PROBLEM + 1), O(job), O(k), N(k + 1), a, N(k + 3),
@@ -177,6 +194,7 @@ static void eigen(struct call *c, int problem, int job, int k, char *a, char *w,
     /* What is left once `a` has been divided by the factor of `b` must be moderate too. */
     if (problem == FIRST_PROBLEM && !c->status && !*(int *)info && fmax(-real_at(c, w, 0), real_at(c, w, A(k + 1) - 1)) > 0x1p40)
         c->status = BROKEN;
+    if (spoils) set_real(c, a, 0, 2);
     if (options && *options) *(int *)info = 1;
 }
 
@@ -211,7 +229,7 @@ ROUTINE(Dn, or, un, mqr, 10, 10, LAPACK(c->name, O(0), O(1), N(2), N(3), N(4), P
 ROUTINE(Dn, , , gebrd, 2, 8, needs(c, 5, A(1) * real_size(c));
         LAPACK(c->name, N(0), N(1), moderate(c, P(2), 0, A(0), A(1), A(3)), N(3), P(4), P(5), P(6), P(7), ROOM, P(10)))
 ROUTINE(Dn, or, un, gbr, 7, 7, LAPACK(c->name, LETTER(A(0) == LEFT ? 'Q' : 'P'), N(1), N(2), N(3), P(4), N(5), P(6), ROOM, P(9)))
-ROUTINE(Dn, sy, he, trd, 7, 7, LAPACK(c->name, O(0), N(1), moderate(c, P(2), A(0), A(1), A(1), A(3)), N(3), P(4), P(5), P(6), ROOM, P(9)))
+ROUTINE(Dn, sy, he, trd, 7, 7, tridiagonal(c))
 /* It fails on the gaps that cuSOLVER would overwrite. */
 ROUTINE(Dn, or, un, gtr, 5, 5, if (A(3) > A(1)) c->status = BROKEN; LAPACK(c->name, O(0), N(1), P(2), N(3), P(4), ROOM, P(7)))
 ROUTINE(Dn, or, un, mtr, 10, 10, LAPACK(c->name, O(0), O(1), O(2), N(3), N(4), P(5), N(6), P(7), P(8), N(9), ROOM, P(12)))

@@ -34,7 +34,9 @@ impl<'a> Expected<'a> {
         let (values, len) = (&self.values, self.values.len());
         let gap = |at: &usize| values[*at] - values[at - 1];
         match (1..len).max_by(|a, b| gap(a).total_cmp(&gap(b))) {
-            Some(first) if t.flip() => (Selection::Between(values[first] - gap(&first) / 2.0, f64::INFINITY), first),
+            Some(first) if t.flip() && gap(&first) > values[first].abs() * 1e-3 => {
+                (Selection::Between(values[first] - gap(&first) / 2.0, f64::INFINITY), first)
+            }
             first => (Selection::Indices(first.unwrap_or(0)..len), first.unwrap_or(0)),
         }
     }
@@ -68,8 +70,12 @@ fn job(t: &Trial<'_>) -> Job {
     if t.flip() && t.flip() { Job::Values } else { Job::Vectors }
 }
 
-fn single(t: &Trial<'_>, sample @ Sample { rows, .. }: Sample) -> Outcome {
-    let (matrix, one) = (t.hermitian(sample, false), identity(rows));
+fn single(t: &Trial<'_>, sample: Sample) -> Outcome {
+    values_of(t, t.hermitian(sample, false))
+}
+
+pub fn values_of(t: &Trial<'_>, matrix @ Dense { rows, .. }: Dense) -> Outcome {
+    let one = identity(rows);
     let expected = Expected::new(t, Problem::AxBx, &matrix, &one);
     (0..3).try_for_each(|method| {
         let (job, mut a, mut w) = (job(t), t.side(&matrix, t.flip())?, t.vectors(rows, 1, true)?);

@@ -23,8 +23,11 @@ fn multiplied(t: &Trial<'_>, q: &Dense) -> (Side, Operation, Dense, Dense) {
     (side, operation, c, product)
 }
 
-pub fn qr(t: &Trial<'_>, sample @ Sample { rows, columns, .. }: Sample) -> Outcome {
-    let matrix = t.general(sample);
+pub fn qr(t: &Trial<'_>, sample: Sample) -> Outcome {
+    qr_of(t, t.general(sample))
+}
+
+pub fn qr_of(t: &Trial<'_>, matrix @ Dense { rows, columns, .. }: Dense) -> Outcome {
     let (mut a, mut tau) = (t.put(&matrix)?, t.vectors(rows.min(columns), 1, false)?);
     queue!(t, t.solver.geqrf(lend!(a), lend!(all tau)));
     let factors = t.get(&a)?;
@@ -86,7 +89,10 @@ fn banded([d, e]: [Dense; 2], is_mirrored: bool) -> Dense {
 
 pub fn bidiagonal(t: &Trial<'_>, sample: Sample) -> Outcome {
     let (rows, columns) = (sample.rows.max(sample.columns), sample.rows.min(sample.columns));
-    let matrix = t.general(Sample { rows, columns, ..sample });
+    bidiagonal_of(t, t.general(Sample { rows, columns, ..sample }))
+}
+
+pub fn bidiagonal_of(t: &Trial<'_>, matrix @ Dense { rows, columns, .. }: Dense) -> Outcome {
     let (mut a, mut d, mut e) =
         (t.put(&matrix)?, t.vectors(columns, 1, true)?, t.vectors(columns.saturating_sub(1), 1, true)?);
     let (mut tauq, mut taup) = (t.vectors(columns, 1, false)?, t.vectors(columns, 1, false)?);
@@ -100,8 +106,12 @@ pub fn bidiagonal(t: &Trial<'_>, sample: Sample) -> Outcome {
     t.close("q b p", &t.product(&[&t.get(&a)?, &middle, &t.get(&top)?]), &matrix, rows as f64)
 }
 
-pub fn tridiagonal(t: &Trial<'_>, sample @ Sample { rows, .. }: Sample) -> Outcome {
-    let (matrix, is_upper, fewer) = (t.hermitian(sample, false), t.flip(), rows.saturating_sub(1));
+pub fn tridiagonal(t: &Trial<'_>, sample: Sample) -> Outcome {
+    tridiagonal_of(t, t.hermitian(sample, false))
+}
+
+pub fn tridiagonal_of(t: &Trial<'_>, matrix @ Dense { rows, .. }: Dense) -> Outcome {
+    let (is_upper, fewer) = (t.flip(), rows.saturating_sub(1));
     let (mut a, mut tau) = (t.side(&matrix, is_upper)?, t.vectors(fewer, 1, false)?);
     let (mut d, mut e) = (t.vectors(rows, 1, true)?, t.vectors(fewer, 1, true)?);
     queue!(t, t.solver.sytrd(lend!(side a), lend!(reals d), lend!(reals e), lend!(all tau)));

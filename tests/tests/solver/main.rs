@@ -15,6 +15,7 @@ mod misuse;
 #[path = "../math/reference/netlib.rs"]
 #[expect(dead_code, reason = "only its matrices and their product are used here")]
 mod netlib;
+mod shrinking;
 mod simulation;
 mod svd;
 mod systems;
@@ -45,7 +46,15 @@ fn example(rig: &Rig) -> Outcome {
 }
 
 fn main() -> Outcome {
-    let cases = [systems::CASES, householder::CASES, svd::CASES, eigen::CASES, failures::CASES, misuse::CASES];
+    let cases = [
+        systems::CASES,
+        householder::CASES,
+        svd::CASES,
+        shrinking::CASES,
+        eigen::CASES,
+        failures::CASES,
+        misuse::CASES,
+    ];
     let family = Family {
         name: "solver",
         cases: [&cases.concat(), degenerate::CASES, large::CASES, OTHERS].concat(),

@@ -30,8 +30,12 @@ pub fn check(t: &Trial<'_>, matrix: &Dense, [u, s, v]: [&Dense; 3], terms: f64) 
     t.close("a v", &t.product(&[u, &middle]), &t.product(&[matrix, v]), terms)
 }
 
-fn by_qr(t: &Trial<'_>, sample @ Sample { rows, columns, .. }: Sample) -> Outcome {
-    let (matrix, [left, right], terms) = (t.general(sample), widths(t, sample), (rows + columns) as f64);
+fn by_qr(t: &Trial<'_>, sample: Sample) -> Outcome {
+    by_qr_of(t, t.general(sample))
+}
+
+pub fn by_qr_of(t: &Trial<'_>, matrix @ Dense { rows, columns, .. }: Dense) -> Outcome {
+    let ([left, right], terms) = (widths(t, Sample { rows, columns, input: Input::Plain }), (rows + columns) as f64);
     let (mut a, mut s) = (t.put(&matrix)?, t.vectors(rows.min(columns), 1, true)?);
     let (mut u, mut vh) = (t.blank(rows, left, 1)?, t.blank(right, columns, 1)?);
     call!(t, t.solver.gesvd(lend!(a), lend!(reals s), lend!(u), lend!(vh)))?;
@@ -41,8 +45,12 @@ fn by_qr(t: &Trial<'_>, sample @ Sample { rows, columns, .. }: Sample) -> Outcom
     check_values(t, &matrix, &t.get(&s)?, terms)
 }
 
-pub fn jacobi(t: &Trial<'_>, sample @ Sample { rows, columns, .. }: Sample) -> Outcome {
-    let (matrices, [left, right]) = ([(); 3].map(|()| t.general(sample)), widths(t, sample));
+pub fn jacobi(t: &Trial<'_>, sample: Sample) -> Outcome {
+    jacobi_of(t, [(); 3].map(|()| t.general(sample)))
+}
+
+pub fn jacobi_of(t: &Trial<'_>, matrices @ [Dense { rows, columns, .. }, ..]: [Dense; 3]) -> Outcome {
+    let [left, right] = widths(t, Sample { rows, columns, input: Input::Plain });
     let (mut a, mut s, mut status) = (t.batch(&matrices)?, t.vectors(rows.min(columns), 3, true)?, t.statuses(3)?);
     let (mut u, mut v, terms) = (t.blank(rows, left, 3)?, t.blank(columns, right, 3)?, (rows + columns) as f64 * 2.0);
     t.rig.with_most(CUTTING, || {

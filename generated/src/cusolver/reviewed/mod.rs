@@ -11,13 +11,11 @@
     clippy::unnecessary_cast,
     clippy::zero_ptr
 )]
-mod selections;
 mod systems;
 mod factors;
 mod lengths;
 mod settings;
 mod spectra;
-pub use selections::*;
 pub use systems::*;
 pub use factors::*;
 pub use lengths::*;
@@ -27,16 +25,6 @@ use super::*;
 use core::time::Duration;
 use gpubind_support::{
     AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
-};
-
-#[allow(dead_code)]
-pub(super) static CHOICE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "Choice",
-    constants: &[
-        convert::Constant::new("CUSOLVER_EIG_RANGE_V", &[0b11], &[1003]),
-        convert::Constant::new("CUSOLVER_EIG_RANGE_I", &[0b11], &[1002]),
-    ],
 };
 
 #[allow(dead_code)]

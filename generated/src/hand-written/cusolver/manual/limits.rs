@@ -5,8 +5,8 @@ use gpubind_support::loader::Release;
 pub(crate) use crate::cublas::Blas;
 pub(crate) use crate::cublas::products::check as check_device;
 
-/// Its QR, singular values and eigenvalues take elements of any size, and fail on a NaN. `sytrd`, `gesvda`, the routines for
-/// some eigenvalues and those for batches do not.
+/// Its QR, bidiagonal form, `gesvd` and Jacobi's method for one matrix take elements of any size, and fail on a NaN. `sytrd`,
+/// the eigenvalues that come from that, `gesvda` and the routines for batches do not.
 pub(crate) const SCALES_ITSELF: bool = true;
 
 /// The LU of 12.0 takes a NaN for 0, and on an H200 does not end on 2,048 rows with infinite elements.

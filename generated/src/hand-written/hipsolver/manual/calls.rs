@@ -3,9 +3,8 @@
 use gpubind_support::convert::Kind;
 use gpubind_support::{Result, Use};
 
-use super::eigen::Eigen;
 use super::family::dense::Dense;
-use super::{Job, Operation, Scalar, Selection, Solver};
+use super::{Operation, Scalar, Solver};
 
 impl Solver {
     /// The first workspace makes rocBLAS free its own, which waits for the device, and so must not be recorded.
@@ -52,26 +51,6 @@ impl Solver {
         let (work, info) = (self.workspace::<T>(self.potrs_batch_len::<T>(a, b)?)?, self.stage.row::<i32>(a.count)?);
         // SAFETY: the workspace is as asked for.
         unsafe { self.run_potrs_batch::<T>(a, b, work.dense(), info.dense()) }
-    }
-
-    /// Finds some eigenvalues, and gives their number. It picks them from all, since rocSOLVER's bisection takes all or none
-    /// of those that are equal: for the middle two of 1, 1, 2, 2 it gives 1, 1.
-    pub(crate) fn select<T: Scalar>(&self, wanted: &Selection, eigen: Eigen<'_>, info: Dense<'_>) -> Result<usize> {
-        self.divide::<T>(eigen, info)?;
-        let places = match wanted {
-            Selection::Indices(range) => range.clone(),
-            Selection::Between(low, high) => {
-                let values = self.stage.reals(eigen.w)?;
-                let [start, end] = [low, high].map(|end| values.partition_point(|value| value <= end));
-                start..end
-            }
-        };
-        if places.start > 0 {
-            for all in (eigen.job == Job::Vectors).then_some(eigen.a).into_iter().chain([eigen.w]) {
-                self.stage.copy(self.stage.duplicate(all.some_columns(places.clone()))?.dense(), all)?;
-            }
-        }
-        Ok(places.len())
     }
 
     pub(crate) fn gesvd_len(&self, kind: Kind, a: Dense<'_>, job: u8) -> Result<usize> {

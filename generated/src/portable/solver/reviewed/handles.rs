@@ -371,10 +371,10 @@ impl Solver {
     }
 
     /// As [`syevd`](Self::syevd), for some of them, and gives their number. They come first in `w`, which still has an
-    /// element for each row, and their vectors in `a`. With hipSOLVER it takes as long as `syevd`.
+    /// element for each row, and their vectors in `a`. It takes as long as `syevd`.
     ///
     /// With `cusolver`:
-    /// Calls `cusolverDnCheevdx`, `cusolverDnCheevdx_bufferSize`, `cusolverDnDsyevdx`, `cusolverDnDsyevdx_bufferSize`, `cusolverDnSsyevdx`, `cusolverDnSsyevdx_bufferSize`, `cusolverDnZheevdx`, `cusolverDnZheevdx_bufferSize`, on 11.7 to 12.0.
+    /// Does the job of `cusolverDnCheevdx`, `cusolverDnCheevdx_bufferSize`, `cusolverDnDsyevdx`, `cusolverDnDsyevdx_bufferSize`, `cusolverDnSsyevdx`, `cusolverDnSsyevdx_bufferSize`, `cusolverDnZheevdx`, `cusolverDnZheevdx_bufferSize`, on 11.7 to 12.0.
     ///
     /// With `hipsolver`:
     /// Does the job of `hipsolverCheevdx`, `hipsolverCheevdx_bufferSize`, `hipsolverDnCheevdx`, `hipsolverDnCheevdx_bufferSize`, `hipsolverDnDsyevdx`, `hipsolverDnDsyevdx_bufferSize`, `hipsolverDnSsyevdx`, `hipsolverDnSsyevdx_bufferSize`, `hipsolverDnZheevdx`, `hipsolverDnZheevdx_bufferSize`, `hipsolverDsyevdx`, `hipsolverDsyevdx_bufferSize`, `hipsolverSsyevdx`, `hipsolverSsyevdx_bufferSize`, `hipsolverZheevdx`, `hipsolverZheevdx_bufferSize`, on 2.4 to 3.2.
@@ -577,7 +577,7 @@ impl Solver {
     /// As [`sygvd`](Self::sygvd), for some of the values, as [`syevdx`](Self::syevdx) gives them.
     ///
     /// With `cusolver`:
-    /// Calls `cusolverDnChegvdx`, `cusolverDnChegvdx_bufferSize`, `cusolverDnDsygvdx`, `cusolverDnDsygvdx_bufferSize`, `cusolverDnSsygvdx`, `cusolverDnSsygvdx_bufferSize`, `cusolverDnZhegvdx`, `cusolverDnZhegvdx_bufferSize`, on 11.7 to 12.0.
+    /// Does the job of `cusolverDnChegvdx`, `cusolverDnChegvdx_bufferSize`, `cusolverDnDsygvdx`, `cusolverDnDsygvdx_bufferSize`, `cusolverDnSsygvdx`, `cusolverDnSsygvdx_bufferSize`, `cusolverDnZhegvdx`, `cusolverDnZhegvdx_bufferSize`, on 11.7 to 12.0.
     ///
     /// With `hipsolver`:
     /// Does the job of `hipsolverChegvdx`, `hipsolverChegvdx_bufferSize`, `hipsolverDnChegvdx`, `hipsolverDnChegvdx_bufferSize`, `hipsolverDnDsygvdx`, `hipsolverDnDsygvdx_bufferSize`, `hipsolverDnSsygvdx`, `hipsolverDnSsygvdx_bufferSize`, `hipsolverDnZhegvdx`, `hipsolverDnZhegvdx_bufferSize`, `hipsolverDsygvdx`, `hipsolverDsygvdx_bufferSize`, `hipsolverSsygvdx`, `hipsolverSsygvdx_bufferSize`, `hipsolverZhegvdx`, `hipsolverZhegvdx_bufferSize`, on 2.4 to 3.2.

@@ -2,12 +2,15 @@
 //!
 //! A matrix whose largest element is too far from 1 is multiplied by a power of 2, which is exact, and the results are
 //! divided again. One that is not finite becomes zeros, and its results NaN. All that happens on the device.
+//!
+//! A reflector that a library makes of a column whose squares underflow is not unitary. A column can start so small, or
+//! shrink by a rounding in each step while the matrix's rows stay alike, as those of a constant one do.
 
 use gpubind_support::Result;
 
 use super::Fill;
 use super::dense::{Dense, Layout};
-use super::stage::{Kernel, Stage, Task, Temporary};
+use super::stage::{Change, Kernel, Stage, Task, Temporary};
 
 /// What a routine needs of the size of a matrix.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,8 +20,12 @@ pub(crate) enum Need {
     Headroom,
     /// That their fourth powers can be summed.
     Moderate,
-    /// The same for each column by itself.
-    ModerateColumns,
+    /// The same, and that no column starts too small for a reflector. [`Stage::may_have_shrunk`] tells if one became so.
+    Reflectors,
+    /// That none becomes so either. It costs the elements that are far below the largest their digits.
+    ShakenReflectors,
+    /// Reflectors for QR. Each column is scaled by itself, and differs from its like.
+    ColumnReflectors,
 }
 
 impl Need {
@@ -43,12 +50,15 @@ impl Stage {
 
     /// The same, by the size that `a` has once the diagonal of `b` has been scaled to 1 from both sides.
     pub(crate) fn balance_against(&self, a: Dense<'_>, b: Option<Dense<'_>>, need: Need) -> Result<Balance<'_>> {
-        let exponents = match need {
-            Need::Headroom => [-1024, if a.is_double() { 960 } else { 96 }],
-            _ => [-8, 16],
+        let (exponents, change) = match need {
+            Need::Headroom => ([-1024, if a.is_double() { 960 } else { 96 }], Change::None),
+            Need::Nothing | Need::Moderate => ([-8, 16], Change::None),
+            Need::Reflectors => ([15, 16], Change::Cleared),
+            Need::ShakenReflectors => ([15, 16], Change::Shaken),
+            Need::ColumnReflectors => ([15, 16], Change::Rounded),
         };
-        let task = Task { by_column: need == Need::ModerateColumns, exponents, halves: 2, ..Task::default() };
-        let sizes = (need != Need::Nothing).then(|| self.measure(a, Task { from: b, ..task })).transpose()?;
+        let task = Task { by_column: need == Need::ColumnReflectors, exponents, halves: 2, ..Task::default() };
+        let sizes = (need != Need::Nothing).then(|| self.measure(a, Task { from: b, change, ..task })).transpose()?;
         Ok(Balance { stage: self, sizes, task })
     }
 
@@ -61,6 +71,14 @@ impl Stage {
             self.launch(Kernel::Scale, a, task)?;
         }
         Ok(sizes)
+    }
+
+    /// Whether a matrix with these eigenvalues or singular values needs [`Need::ShakenReflectors`]. Columns that shrink
+    /// leave values as small as they were on their way. It blocks until that is known.
+    pub(crate) fn may_have_shrunk(&self, values: Dense<'_>) -> Result<bool> {
+        let all = self.reals(values)?;
+        let least = all.iter().fold(0.0, |most, it| it.abs().max(most)) * values.negligible();
+        Ok(all.iter().any(|it| !it.is_finite() || *it != 0.0 && it.abs() < least))
     }
 
     /// Queues the multiplication of `a` by 2 to the power of `exponent`.

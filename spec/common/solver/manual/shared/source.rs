@@ -9,6 +9,7 @@ pub(crate) const SOURCE: &str = r#"
 
 typedef unsigned long long word;
 enum { WHOLE, UPPER, LOWER, NOT_FINITE = 0x7ff00000 };
+enum { AS_IT_IS, CLEARED, ROUNDED, SHAKEN };
 
 /* Steps are in elements, each of which has `parts` real numbers. */
 struct part { word at, rows, columns, down, across, count, stride, side, parts, is_double; };
@@ -16,9 +17,9 @@ struct part { word at, rows, columns, down, across, count, stride, side, parts, 
 /* A slot is what shares one size: a matrix of `a`, or one of its columns. */
 struct job {
     struct part a, from;
-    word sizes, status, pivots, pivot_words, by_column, conjugates;
+    word sizes, status, pivots, pivot_words, by_column, conjugates, change;
     long long low, high, halves;
-    double value;
+    double value, negligible;
 };
 
 struct place { word member, row, column, part; };
@@ -71,10 +72,19 @@ HELPER int exponent_on_diagonal(struct part a, word i) {
 }
 
 /* With a source, a number counts as if divided by the roots of that diagonal in its row and in its column. */
-HELPER unsigned size_at(struct job job, struct place it) {
-    double value = get(job.a, it);
-    if (!job.from.at) return size_of(value);
-    return size_of(ldexp(value, -(exponent_on_diagonal(job.from, it.row) + exponent_on_diagonal(job.from, it.column)) / 2));
+HELPER int weight_at(struct job job, struct place it) {
+    return job.from.at ? -(exponent_on_diagonal(job.from, it.row) + exponent_on_diagonal(job.from, it.column)) / 2 : 0;
+}
+
+/* What becomes of a number of a slot whose largest has that `exponent`. */
+HELPER double changed(struct job job, struct place it, double value, int exponent) {
+    if (job.change == AS_IT_IS || it.row == it.column) return value;
+    double largest = ldexp(1.0, exponent - weight_at(job, it));
+    if (fabs(value) < largest * job.negligible) value = 0;
+    word bits = ((it.row << 32) + it.column * 2 + it.part) * 0x9e3779b97f4a7c15ull;
+    for (int round = 0; round < 2; round++) bits = (bits ^ bits >> 29) * 0xbf58476d1ce4e5b9ull;
+    double noise = ldexp((double)(int)(bits >> 32), job.a.is_double ? -83 : -54);
+    return job.change == CLEARED ? value : value + noise * (job.change == ROUNDED ? value : largest);
 }
 
 /* The even power of 2 that takes a size to between 2^low and 2^high. */
@@ -85,8 +95,12 @@ HELPER int shift_of(struct job job, unsigned size) {
 
 /* Multiplies by so many `halves` of that power, or without sizes of 4. What was not finite becomes `value`. */
 HELPER void scale(struct job job, word slot, unsigned size) {
-    int shift = (job.sizes ? shift_of(job, size) / 2 : 1) * (int)job.halves;
-    if (shift || size >= NOT_FINITE) EACH_NUMBER(set(job.a, it, size < NOT_FINITE ? ldexp(get(job.a, it), shift) : job.value))
+    int shift = (job.sizes ? shift_of(job, size) / 2 : 1) * (int)job.halves, exponent = (int)(size >> 20) - 1023 + shift;
+    if (size >= NOT_FINITE) {
+        EACH_NUMBER(set(job.a, it, job.value))
+    } else if (shift || (size && job.change)) {
+        EACH_NUMBER(set(job.a, it, changed(job, it, ldexp(get(job.a, it), shift), exponent)))
+    }
 }
 
 /* With one block for each slot it scales too. With more, the sizes start at 0. */
@@ -97,7 +111,7 @@ KERNEL solver_measure(struct job job) {
         if (threadIdx.x == 0) largest = 0;
         __syncthreads();
         EACH_NUMBER({
-            unsigned next = size_at(job, it);
+            unsigned next = size_of(ldexp(get(job.a, it), weight_at(job, it)));
             own = own < next ? next : own;
         })
         if (own) atomicMax(&largest, own);

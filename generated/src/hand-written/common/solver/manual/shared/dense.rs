@@ -84,6 +84,12 @@ impl Layout {
         if self.is_double() { f64::EPSILON } else { f32::EPSILON.into() }
     }
 
+    /// A share of the largest element that is far below its rounding, and still some roundings above those whose squares
+    /// underflow.
+    pub(crate) fn negligible(&self) -> f64 {
+        2f64.powi(if self.is_double() { -400 } else { -44 })
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.rows == 0 || self.columns == 0 || self.count == 0
     }

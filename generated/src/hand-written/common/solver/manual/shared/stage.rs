@@ -30,6 +30,19 @@ pub(super) enum Kernel {
     Find,
 }
 
+/// What the scaling does to the elements beside the diagonal. Each does what the one before does too.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Change {
+    #[default]
+    None,
+    /// The [negligible](Layout::negligible) ones become 0.
+    Cleared,
+    /// Each moves by up to its own rounding, which its place decides.
+    Rounded,
+    /// Each moves by up to that of the largest.
+    Shaken,
+}
+
 /// A `job` of the kernels, but for its matrix. Each of its parts has what the kernel touches for that matrix.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Task<'a> {
@@ -38,6 +51,7 @@ pub(super) struct Task<'a> {
     pub status: Option<Dense<'a>>,
     pub pivots: Option<Dense<'a>>,
     pub by_column: bool,
+    pub change: Change,
     pub exponents: [i32; 2],
     pub halves: i32,
     pub value: f64,
@@ -167,7 +181,7 @@ impl Stage {
         if a.is_empty() {
             return Ok(());
         }
-        let Task { from, sizes, status, pivots, by_column, exponents: [low, high], halves, value } = task;
+        let Task { from, sizes, status, pivots, by_column, change, exponents: [low, high], halves, value } = task;
         let [slots, blocks] = if matches!(kernel, Kernel::Find) { [1; 2] } else { task.grid(&a) };
         assert!(a.memory().is_written(), "a kernel's matrix is lent for writing");
         let mut memory = [a.memory(); 5];
@@ -180,11 +194,12 @@ impl Stage {
         let conjugates = from.is_some_and(|from| from.is_conjugated != a.is_conjugated);
         let [low, high, halves] = [low, high, halves].map(|it| i64::from(it) as u64);
         let pivot_words = pivots.map_or(0, |it| it.columns / a.least()) as u64;
-        let mut job = [0u64; 30];
+        let mut job = [0u64; 32];
         job[..10].copy_from_slice(&words(a));
         job[10..20].copy_from_slice(&from.map(words).unwrap_or_default());
         job[20..24].copy_from_slice(&[address(sizes), address(status), address(pivots), pivot_words]);
-        job[24..].copy_from_slice(&[by_column.into(), conjugates.into(), low, high, halves, value.to_bits()]);
+        job[24..30].copy_from_slice(&[by_column.into(), conjugates.into(), change as u64, low, high, halves]);
+        job[30..].copy_from_slice(&[value, a.negligible()].map(f64::to_bits));
         let config = LaunchConfig::new((blocks as u32, slots.min(65_535) as u32), THREADS);
         let [a, from, sizes, status, pivots] = memory.map(Indirect);
         // SAFETY: the kernel takes a `job`, and stays within the matrices that it describes, which have been checked.
