@@ -18,6 +18,7 @@ crate::cases![
     mixed_products_match_the_host,
     empty_operands_give_the_empty_sum,
     a_factor_of_zero_hides_what_it_multiplies,
+    norms_are_right_where_squares_leave_their_type,
     one_matrix_serves_a_long_batch,
     sizes_that_do_not_fit_are_refused,
     work_outlives_its_handle_and_stream,
@@ -44,6 +45,27 @@ pub fn vectors<T: Number>(rig: &Rig) -> Outcome {
     blas.dot_into(Strided::new(&y, 3), &x, &mut results.slice_mut(..1)?)?;
     blas.nrm2_into(Strided::new(&y, 2), &mut results.slice_mut(2..)?)?;
     assert_close(&rig.other.download(&results)?, &[dot, 0.0, norm]);
+    Ok(())
+}
+
+fn norms_are_right_where_squares_leave_their_type(rig: &Rig) -> Outcome {
+    extreme_norms::<f32>(rig, [120, 70, -45, -73, -80, -140])
+        .and(extreme_norms::<f64>(rig, [1015, 530, -470, -535, -600, -1060]))
+}
+
+fn extreme_norms<T: Number>(rig: &Rig, exponents: [i32; 6]) -> Outcome {
+    let blas = Blas::new(&rig.stream)?;
+    let norm = |values: &[f64]| -> Outcome<f64> {
+        Ok(blas.nrm2(Strided::new(&rig.other.upload(&narrow::<T>(values))?, 2))?.into())
+    };
+    for exponent in exponents {
+        let size = 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2);
+        assert_close(&[norm(&[0.75 * size, f64::NAN, -size])? / size], &[1.25]);
+    }
+    let huge = 2f64.powi(exponents[1]);
+    rig.with_most(16, || norm(&[huge; 199]).map(|many| assert_close(&[many / huge], &[10.0])))?;
+    assert_eq!([norm(&[])?, norm(&[0.0; 3])?], [0.0; 2]);
+    assert!(!norm(&[1.0, 0.0, f64::INFINITY])?.is_finite() && norm(&[1.0, 0.0, f64::NAN])?.is_nan());
     Ok(())
 }
 

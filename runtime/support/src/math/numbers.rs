@@ -43,6 +43,10 @@ pub trait Scalar: Number + PartialEq {
     #[doc(hidden)]
     const UNIT: Self;
 
+    /// The nearest to a real number.
+    #[doc(hidden)]
+    fn rounded(value: f64) -> Self;
+
     #[doc(hidden)]
     fn conjugated(self) -> Self {
         self
@@ -74,6 +78,11 @@ macro_rules! precision {
         impl Scalar for $real {
             type Real = Self;
             const UNIT: Self = 1.0;
+
+            #[inline]
+            fn rounded(value: f64) -> Self {
+                value as Self
+            }
         }
 
         #[cfg(feature = "num-complex")]
@@ -85,6 +94,11 @@ macro_rules! precision {
             impl Scalar for Complex<$real> {
                 type Real = $real;
                 const UNIT: Self = Self::new(1.0, 0.0);
+
+                #[inline]
+                fn rounded(value: f64) -> Self {
+                    Self::new(value as $real, 0.0)
+                }
 
                 #[inline]
                 fn conjugated(self) -> Self {

@@ -201,7 +201,8 @@ impl Blas {
         }
     }
 
-    /// Queues the writing of the Euclidean norm to a view of one element.
+    /// Queues the writing of the Euclidean norm to a view of one element. With hipBLAS that is the root of a plain sum of
+    /// squares, which can overflow or underflow where [`nrm2`](Self::nrm2) does not.
     ///
     /// With `cublas`:
     /// Calls `cublasDnrm2`, `cublasDznrm2`, `cublasScnrm2`, `cublasSnrm2`, on 12.9 to 13.1.
@@ -694,7 +695,7 @@ impl Blas {
         }
     }
 
-    /// The Euclidean norm. It blocks until that is known.
+    /// The Euclidean norm, also of elements whose squares overflow or underflow. It blocks until that is known.
     ///
     /// With `cublas`:
     /// Calls `cublasDnrm2`, `cublasDznrm2`, `cublasScnrm2`, `cublasSnrm2`, on 12.9 to 13.1.
