@@ -60,10 +60,11 @@ fn extreme_norms<T: Number>(rig: &Rig, exponents: [i32; 6]) -> Outcome {
     };
     for exponent in exponents {
         let size = 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2);
-        assert_close(&[norm(&[0.75 * size, f64::NAN, -size])? / size], &[1.25]);
+        let found = norm(&[0.75 * size, f64::NAN, -size])? / size;
+        assert!((found - 1.25).abs() < 1e-6, "at 2^{exponent} it is {found}");
     }
     let huge = 2f64.powi(exponents[1]);
-    rig.with_most(16, || norm(&[huge; 199]).map(|many| assert_close(&[many / huge], &[10.0])))?;
+    rig.with_most(16, || norm(&[huge; 199]).map(|many| assert!((many / huge - 10.0).abs() < 1e-5, "it is {many}")))?;
     assert_eq!([norm(&[])?, norm(&[0.0; 3])?], [0.0; 2]);
     assert!(!norm(&[1.0, 0.0, f64::INFINITY])?.is_finite() && norm(&[1.0, 0.0, f64::NAN])?.is_nan());
     Ok(())
