@@ -252,6 +252,9 @@ pub(crate) mod memory_hooks;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/messages.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/messages.rs")]
 pub(crate) mod messages;
+#[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/mirror.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/mirror.rs")]
+pub(crate) mod mirror;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/occupancy.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/occupancy.rs")]
 pub(crate) mod occupancy;

@@ -38,12 +38,6 @@ pub(crate) fn folders() -> Result<Vec<PathBuf>> {
 #[inline]
 pub(crate) fn explain(error: Error) -> Error {
     let log = error.log().unwrap_or_default();
-    let lines = log.lines().zip(log.lines().skip(1));
-    let mut marked = lines.filter(|(_, source)| source.trim_start().starts_with('\u{feff}'));
-    if let Some((file, _)) = marked.find_map(|(message, _)| message.split_once("(1): error")) {
-        let message = format!("NVRTC cannot read {file}, which starts with a byte order mark; save it without one");
-        return Error::new(ErrorKind::Compilation, message).with_log(log.to_owned()).at(error.location());
-    }
     let Some(header) = TOOLKIT.iter().find(|header| log.contains(&format!("open source file \"{header}\""))) else {
         return error;
     };

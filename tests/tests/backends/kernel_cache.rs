@@ -78,6 +78,17 @@ pub fn each_input_of_a_compilation_has_its_own_entry(machine: Machine) -> Outcom
     Ok(())
 }
 
+pub fn a_header_that_is_included_after_a_byte_order_mark_is_noticed(_: Machine) -> Outcome {
+    let (cache, folder) = (Cache::new()?, tempfile::tempdir()?);
+    let (source, options) = ("#include <saved.h>", CompileOptions::new().with_include_dir(folder.path()));
+    fs::write(folder.path().join("saved.h"), "\u{feff}#include \"inner.h\"\r\n")?;
+    fs::write(folder.path().join("inner.h"), SOURCE)?;
+    cache.device.compile_with(source, &options)?;
+    fs::write(folder.path().join("inner.h"), "#error changed")?;
+    assert_eq!(cache.device.compile_with(source, &options).unwrap_err().kind(), Compilation);
+    Ok(())
+}
+
 pub fn another_build_of_the_compiler_compiles_again(machine: Machine) -> Outcome {
     let (cache, copy) = (Cache::new()?, tempfile::tempdir()?);
     let variable = if machine.is_hip() { "GPUBIND_HIPRTC_LIBRARY" } else { "GPUBIND_NVRTC_LIBRARY" };

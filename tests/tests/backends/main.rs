@@ -62,8 +62,8 @@ fn cases() -> Vec<Case> {
             wrong_source_gives_the_log,
             a_compilation_can_be_cancelled_where_the_release_allows,
         }
-        [with_nvrtc] => nvrtc::{
-            a_header_on_disk_with_a_byte_order_mark_is_named,
+        [with_old_nvrtc, with_nvrtc] => nvrtc::{
+            headers_on_disk_may_have_a_byte_order_mark,
         }
         [with_hiprtc, with_nvrtc] => compile::{
             headers_folders_and_macros_reach_the_compiler,
@@ -119,6 +119,7 @@ fn cases() -> Vec<Case> {
         }
         [with_hiprtc, with_old_nvrtc, with_nvrtc] => kernel_cache::{
             a_header_that_changes_or_appears_is_noticed_however_it_is_reached,
+            a_header_that_is_included_after_a_byte_order_mark_is_noticed,
         }
         [with_nvrtc] => kernel_cache::{
             the_time_of_day_is_never_served_from_disk,

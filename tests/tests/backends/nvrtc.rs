@@ -1,8 +1,10 @@
 //! The real NVRTC.
 
+use std::fs;
 use std::sync::Arc;
 
 use gpubind::ErrorKind;
+use gpubind::cuda::{CompileOptions, Device};
 use gpubind::nvrtc::{self, Program};
 use gpubind_tests::needs::Outcome;
 
@@ -70,11 +72,41 @@ pub fn a_compilation_can_be_cancelled_where_the_release_allows(_: Machine) -> Ou
     Ok(())
 }
 
-pub fn a_header_on_disk_with_a_byte_order_mark_is_named(_: Machine) -> Outcome {
+pub fn headers_on_disk_may_have_a_byte_order_mark(_: Machine) -> Outcome {
     let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join("saved.h"), "\u{feff}#pragma once\r\n")?;
-    let options = gpubind::cuda::CompileOptions::new().with_include_dir(folder.path());
-    let error = gpubind::cuda::Device::new(0)?.compile_with("#include <saved.h>", &options).unwrap_err();
-    assert!(error.to_string().contains("saved.h, which starts with a byte order mark"), "{error}");
+    let path = |name: &str| folder.path().join(name);
+    ["include/inner", "include/beside", "elsewhere"].iter().try_for_each(|name| fs::create_dir_all(path(name)))?;
+    std::os::unix::fs::symlink(path("elsewhere"), path("include/linked"))?;
+    let files = [
+        ("include/inner/saved.h", "\u{feff}#pragma once\r\n#include \"second.h\"\r\nconstexpr int saved = value;\r\n"),
+        ("include/inner/second.h", "\u{feff}#include <linked/third.h>\r\n"),
+        ("include/beside/again.h", "#include \"../inner/saved.h\"\n"),
+        ("elsewhere/third.h", "\u{feff}#include \"value.h\""),
+        ("elsewhere/value.h", "constexpr int value = 1;"),
+        ("near.h", "\u{feff}// Beside the source.\r\n"),
+    ];
+    files.iter().try_for_each(|(name, text)| fs::write(path(name), text))?;
+    let options = CompileOptions::new().with_include_dir(path("include")).with_name(path("main.cu").to_string_lossy());
+    let source = "#include <inner/saved.h>\n#include <beside/again.h>\n#include \"near.h\"\nstatic_assert(saved == 1, \"stale\");";
+    let device = Device::new(0)?;
+    device.compile_with(source, &options)?;
+    for (name, text) in files {
+        assert_eq!(fs::read_to_string(path(name))?, text);
+    }
+
+    fs::write(path("elsewhere/value.h"), "constexpr int value = 2;")?;
+    let error = device.compile_with(source, &options).unwrap_err();
+    let (log, place) = (error.log().unwrap_or_default(), format!("{}(4): error", path("main.cu").display()));
+    assert!(
+        log.starts_with(&place) && log.contains("stale") && !error.to_string().contains("gpubind-"),
+        "{error}: {log}"
+    );
+
+    let error = device.compile(&format!("#include \"{}\"", path("near.h").display())).unwrap_err();
+    assert!(error.to_string().contains("near.h, which starts with a byte order mark"), "{error}");
+    let own = format!("gpubind-{}-", std::process::id());
+    assert!(
+        !fs::read_dir(std::env::temp_dir())?.flatten().any(|it| it.file_name().to_string_lossy().starts_with(&own))
+    );
     Ok(())
 }

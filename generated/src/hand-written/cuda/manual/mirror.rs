@@ -1,0 +1,132 @@
+//! Lets NVRTC read headers that start with a byte order mark.
+//!
+//! It rejects one, and cannot be given other text for a path. So it is shown a folder of links to the whole file system,
+//! with a clean copy in the place of each such file. NVRTC still finds every header by its own rules.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+use std::{env, process};
+
+use gpubind_support::{Error, ErrorKind, Result};
+
+const MARK: &str = "\u{feff}";
+
+/// Calls `compile` with the source's name and the options, and then with those of a mirror while it fails on a mark.
+#[inline]
+pub(crate) fn compile<T>(name: &str, options: &[&str], compile: impl Fn(&str, &[&str]) -> Result<T>) -> Result<T> {
+    let (mut outcome, mut mirror) = (compile(name, options), Mirror::new());
+    while let Err(error) = &outcome {
+        let log = error.log().unwrap_or_default().replace(&mirror.root, "");
+        let (error, files) = (error.clone().with_log(log.clone()), marked(&log));
+        let Some(first) = files.first() else { return Err(error) };
+        let before = mirror.replaced.len();
+        if files.iter().try_for_each(|file| mirror.clean(Path::new(file))).is_err() || mirror.replaced.len() == before {
+            let message =
+                format!("NVRTC cannot read {first}, which starts with a byte order mark; save it without one");
+            return Err(Error::new(ErrorKind::Compilation, message).with_log(log.clone()).at(error.location()));
+        }
+        let options = Vec::from_iter(options.iter().map(|option| mirror.option(option)));
+        outcome = compile(&mirror.name(name), &Vec::from_iter(options.iter().map(String::as_str)));
+    }
+    outcome
+}
+
+/// The files whose first line is quoted with a mark.
+#[inline]
+fn marked(log: &str) -> BTreeSet<&str> {
+    let lines = log.lines().zip(log.lines().skip(1)).filter(|(_, source)| source.trim_start().starts_with(MARK));
+    lines.filter_map(|(message, _)| Some(message.split_once("(1): error")?.0)).collect()
+}
+
+struct Mirror {
+    /// It is made at first need.
+    root: String,
+    /// The real paths that have a folder or a copy here. Each has its parent among them, so nothing is written through a link.
+    replaced: BTreeSet<PathBuf>,
+}
+
+impl Mirror {
+    #[inline]
+    fn new() -> Self {
+        let name = format!("gpubind-{}-{:016x}", process::id(), RandomState::new().hash_one(()));
+        let root = env::temp_dir().join(name);
+        Self { root: path::absolute(&root).unwrap_or(root).display().to_string(), replaced: BTreeSet::new() }
+    }
+
+    #[inline]
+    fn path(&self, original: &Path) -> PathBuf {
+        Path::new(&self.root).join(original.strip_prefix("/").unwrap_or(original))
+    }
+
+    #[inline]
+    fn name(&self, original: &str) -> String {
+        path::absolute(original).map_or_else(|_| original.to_owned(), |it| self.path(&it).display().to_string())
+    }
+
+    #[inline]
+    fn option(&self, option: &str) -> String {
+        let folder = ["-I", "--include-path="].into_iter().find_map(|start| option.strip_prefix(start));
+        folder.map_or_else(
+            || option.to_owned(),
+            |folder| format!("-I{}", self.name(folder.trim_start_matches(['=', ' ']))),
+        )
+    }
+
+    /// Replaces `file`, and each folder on the way to it, which may be one that `..` or a link leaves again.
+    #[inline]
+    fn clean(&mut self, file: &Path) -> io::Result<()> {
+        for step in path::absolute(file)?.ancestors() {
+            Vec::from_iter(step.canonicalize()?.ancestors()).into_iter().rev().try_for_each(|it| self.replace(it))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn replace(&mut self, real: &Path) -> io::Result<()> {
+        let own = self.path(real);
+        if self.replaced.contains(real) {
+            return Ok(());
+        } else if real.parent().is_some() {
+            fs::remove_file(&own)?;
+        }
+        if real.is_dir() {
+            return self.open(real);
+        }
+        let bytes = fs::read(real)?;
+        File::create_new(own)?.write_all(bytes.strip_prefix(MARK.as_bytes()).unwrap_or(&bytes))?;
+        self.replaced.insert(real.to_owned());
+        Ok(())
+    }
+
+    /// Makes the folder of links for `real`. A link in that stays one, and leads to the mirror of its target.
+    /// Outside Unix a link needs privileges.
+    #[inline]
+    fn open(&mut self, real: &Path) -> io::Result<()> {
+        #[cfg(not(unix))]
+        return Err(io::Error::new(io::ErrorKind::Unsupported, real.display().to_string()));
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{DirBuilderExt, symlink};
+
+            fs::DirBuilder::new().mode(0o700).create(self.path(real))?;
+            self.replaced.insert(real.to_owned());
+            fs::read_dir(real)?.try_for_each(|entry| {
+                let entry = entry?.path();
+                let target = entry.read_link().map(|to| if to.is_absolute() { self.path(&to) } else { to });
+                symlink(target.as_ref().unwrap_or(&entry), self.path(&entry))
+            })
+        }
+    }
+}
+
+impl Drop for Mirror {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.replaced.is_empty() {
+            let _ = fs::remove_dir_all(&self.root);
+        }
+    }
+}
