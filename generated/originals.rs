@@ -11,6 +11,9 @@ mod copies;
 #[path = "../spec/common/blas/manual/shared/modes.rs"]
 mod modes;
 
+#[path = "../spec/common/blas/manual/shared/norm_source.rs"]
+mod norm_source;
+
 #[path = "../spec/common/blas/manual/shared/operands.rs"]
 mod operands;
 
@@ -34,6 +37,9 @@ mod lists;
 
 #[path = "../spec/common/blas/manual/vendor/matrices.rs"]
 mod matrices;
+
+#[path = "../spec/common/blas/manual/vendor/norms.rs"]
+mod norms;
 
 #[path = "../spec/common/blas/manual/vendor/staging.rs"]
 mod staging;
@@ -260,6 +266,9 @@ mod handle;
 #[path = "../spec/common/solver/manual/vendor/lu.rs"]
 mod lu;
 
+#[path = "../spec/common/solver/manual/vendor/panels.rs"]
+mod panels;
+
 #[path = "../spec/common/solver/manual/vendor/qr.rs"]
 mod qr;
 
@@ -370,6 +379,9 @@ mod memory_hooks;
 
 #[path = "../spec/cuda/manual/messages.rs"]
 mod messages;
+
+#[path = "../spec/cuda/manual/mirror.rs"]
+mod mirror;
 
 #[path = "../spec/cuda/manual/occupancy.rs"]
 mod occupancy;

@@ -4,7 +4,7 @@
 //! on any, and one that starts with `simulated` on none. With `reference`, each buffer is an allocation of its own.
 
 use std::env;
-use std::fs::File;
+use std::fs::{self, File};
 use std::process::Command;
 
 use gpubind::portable::{Device, Stream};
@@ -50,6 +50,8 @@ pub struct Family {
     pub simulated: (&'static str, &'static str),
     /// The further files of the simulation.
     pub sources: &'static [&'static str],
+    /// The source of its own kernels, which the simulator runs on the host.
+    pub kernels: Option<&'static str>,
     /// AMD's and NVIDIA's.
     pub libraries: [&'static Library; 2],
     /// What a child's environment needs for a case.
@@ -94,6 +96,14 @@ impl Family {
             .env(variable, cc.shared(self.simulated.1)?)
             .envs(sim::environment(RUNTIME)?)
             .env("GPUBIND_BACKEND", "hip");
+        if let Some(source) = self.kernels {
+            let (whole, engine) = (tempfile::Builder::new().suffix(".c").tempfile()?, folder.with_file_name("engine"));
+            let frame = fs::read_to_string(folder.join(format!("{}_kernels.c", self.name)))?;
+            fs::write(&whole, frame.replace("SOURCE", source))?;
+            let cc = Cc::new(whole.path()).watch(engine.join("guest.h")).watch(folder.join("host_kernels.h"));
+            let cc = cc.arg("-I").arg(engine).arg("-I").arg(folder).arg("-lm");
+            child.env("GPUBIND_SIM_KERNELS", cc.shared("kernels.so")?);
+        }
         Ok(())
     }
 

@@ -9,18 +9,17 @@
 //! - [`Blas::axpy()`]: Calls `cublasCaxpy`, `cublasDaxpy`, `cublasSaxpy`, `cublasZaxpy`, on 12.9 to 13.1. Does the job of `cublasCaxpy_64`, `cublasDaxpy_64`, `cublasSaxpy_64`, `cublasZaxpy_64`, on 12.9 to 13.1.
 //! - [`Blas::scal()`]: Calls `cublasCscal`, `cublasDscal`, `cublasSscal`, `cublasZscal`, on 12.9 to 13.1. Does the job of `cublasCscal_64`, `cublasDscal_64`, `cublasSscal_64`, `cublasZscal_64`, on 12.9 to 13.1.
 //! - [`Blas::dot_into()`]: Calls `cublasCdotu`, `cublasDdot`, `cublasSdot`, `cublasSetPointerMode`, `cublasZdotu`, on 12.9 to 13.1. Does the job of `cublasCdotu_64`, `cublasDdot_64`, `cublasSdot_64`, `cublasZdotu_64`, on 12.9 to 13.1.
-//! - [`Blas::nrm2_into()`]: Calls `cublasDnrm2`, `cublasDznrm2`, `cublasScnrm2`, `cublasSnrm2`, on 12.9 to 13.1. Does the job of `cublasDnrm2_64`, `cublasDznrm2_64`, `cublasScnrm2_64`, `cublasSnrm2_64`, on 12.9 to 13.1.
-//! - [`Blas::nrm2_mixed_into()`]: Calls `cublasNrm2Ex`, on 12.9 to 13.1. Does the job of `cublasNrm2Ex_64`, on 12.9 to 13.1.
 //! - [`Blas::gemv()`]: Calls `cublasCgemv`, `cublasDgemv`, `cublasSgemv`, `cublasZgemv`, on 12.9 to 13.1. Does the job of `cublasCgemv_64`, `cublasDgemv_64`, `cublasSgemv_64`, `cublasZgemv_64`, on 12.9 to 13.1.
-//! - [`Blas::gemm()`]: Calls `cublasCgemm`, `cublasDgemm`, `cublasSgemm`, `cublasZgemm`, `cublasCgemmStridedBatched`, `cublasDgemmStridedBatched`, `cublasSgemmStridedBatched`, `cublasZgemmStridedBatched`, on 12.9 to 13.1. Does the job of `cublasCgemmStridedBatched_64`, `cublasCgemm_64`, `cublasCgemvStridedBatched`, `cublasCgemvStridedBatched_64`, `cublasDgemmStridedBatched_64`, `cublasDgemm_64`, `cublasDgemvStridedBatched`, `cublasDgemvStridedBatched_64`, `cublasSgemmStridedBatched_64`, `cublasSgemm_64`, `cublasSgemvStridedBatched`, `cublasSgemvStridedBatched_64`, `cublasZgemmStridedBatched_64`, `cublasZgemm_64`, `cublasZgemvStridedBatched`, `cublasZgemvStridedBatched_64`, on 12.9 to 13.1.
+//! - [`Blas::gemm()`]: Calls `cublasCgemm`, `cublasCgemmStridedBatched`, `cublasDgemm`, `cublasDgemmStridedBatched`, `cublasSgemm`, `cublasSgemmStridedBatched`, `cublasZgemm`, `cublasZgemmStridedBatched`, on 12.9 to 13.1. Does the job of `cublasCgemmStridedBatched_64`, `cublasCgemm_64`, `cublasCgemvStridedBatched`, `cublasCgemvStridedBatched_64`, `cublasDgemmStridedBatched_64`, `cublasDgemm_64`, `cublasDgemvStridedBatched`, `cublasDgemvStridedBatched_64`, `cublasSgemmStridedBatched_64`, `cublasSgemm_64`, `cublasSgemvStridedBatched`, `cublasSgemvStridedBatched_64`, `cublasZgemmStridedBatched_64`, `cublasZgemm_64`, `cublasZgemvStridedBatched`, `cublasZgemvStridedBatched_64`, on 12.9 to 13.1.
 //! - [`Blas::gemm_mixed()`]: Calls `cublasGemmEx`, `cublasGemmStridedBatchedEx`, on 12.9 to 13.1. Does the job of `cublasGemmEx_64`, `cublasGemmStridedBatchedEx_64`, on 12.9 to 13.1.
 //! - [`Blas::new()`]: Calls `cublasCreate`, `cublasDestroy`, `cublasSetMathMode`, `cublasSetStream`, `cublasSetWorkspace`, on 12.9 to 13.1.
 //! - [`Blas::set_math_mode()`]: Calls `cublasSetMathMode`, on 12.9 to 13.1.
 //! - [`Blas::math_mode()`]: Calls `cublasGetMathMode`, on 12.9 to 13.1.
 //! - [`Blas::close()`]: Calls `cublasDestroy`, on 12.9 to 13.1.
+//! - [`Blas::nrm2_into()`]: Calls `cublasDnrm2`, `cublasDznrm2`, `cublasScnrm2`, `cublasSnrm2`, on 12.9 to 13.1. Does the job of `cublasDnrm2_64`, `cublasDznrm2_64`, `cublasScnrm2_64`, `cublasSnrm2_64`, on 12.9 to 13.1.
+//! - [`Blas::nrm2_mixed_into()`]: Calls `cublasNrm2Ex`, on 12.9 to 13.1. Does the job of `cublasNrm2Ex_64`, on 12.9 to 13.1.
 //! - [`Blas::dot()`]: Calls `cublasCdotu`, `cublasDdot`, `cublasSdot`, `cublasSetPointerMode`, `cublasZdotu`, on 12.9 to 13.1.
 //! - [`Blas::dotc()`]: Calls `cublasCdotc_64`, `cublasZdotc_64`, on 12.9 to 13.1.
-//! - [`Blas::nrm2()`]: Calls `cublasDnrm2`, `cublasDznrm2`, `cublasScnrm2`, `cublasSnrm2`, on 12.9 to 13.1.
 //! - [`Blas::asum()`]: Calls `cublasDasum_64`, `cublasDzasum_64`, `cublasSasum_64`, `cublasScasum_64`, on 12.9 to 13.1.
 //! - [`Blas::amax()`]: Calls `cublasIcamax_64`, `cublasIdamax_64`, `cublasIsamax_64`, `cublasIzamax_64`, on 12.9 to 13.1.
 //! - [`Blas::amin()`]: Calls `cublasIcamin_64`, `cublasIdamin_64`, `cublasIsamin_64`, `cublasIzamin_64`, on 12.9 to 13.1.
@@ -70,6 +69,12 @@ pub(crate) mod lists;
     path = "../hand-written/common/blas/manual/vendor/matrices.rs"
 )]
 pub(crate) mod matrices;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/blas/manual/vendor/norms.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/blas/manual/vendor/norms.rs"
+)]
+pub(crate) mod norms;
 #[cfg_attr(
     gpubind_originals,
     path = "../../../spec/common/blas/manual/vendor/staging.rs"

@@ -82,6 +82,15 @@ pub(crate) mod handle;
     path = "../hand-written/common/solver/manual/vendor/lu.rs"
 )]
 pub(crate) mod lu;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../spec/common/solver/manual/vendor/panels.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/solver/manual/vendor/panels.rs"
+)]
+pub(crate) mod panels;
 #[cfg_attr(gpubind_originals, path = "../../../spec/common/solver/manual/vendor/qr.rs")]
 #[cfg_attr(
     not(gpubind_originals),

@@ -9,18 +9,17 @@
 //! - [`Blas::axpy()`]: Calls `hipblasCaxpy`, `hipblasDaxpy`, `hipblasSaxpy`, `hipblasZaxpy`, on 2.4 to 3.2. Does the job of `hipblasCaxpy_64`, `hipblasDaxpy_64`, `hipblasSaxpy_64`, `hipblasZaxpy_64`, on 2.4 to 3.2.
 //! - [`Blas::scal()`]: Calls `hipblasCscal`, `hipblasDscal`, `hipblasSscal`, `hipblasZscal`, on 2.4 to 3.2. Does the job of `hipblasCscal_64`, `hipblasDscal_64`, `hipblasSscal_64`, `hipblasZscal_64`, on 2.4 to 3.2.
 //! - [`Blas::dot_into()`]: Calls `hipblasCdotu`, `hipblasDdot`, `hipblasSdot`, `hipblasSetPointerMode`, `hipblasZdotu`, on 2.4 to 3.2. Does the job of `hipblasCdotu_64`, `hipblasDdot_64`, `hipblasSdot_64`, `hipblasZdotu_64`, on 2.4 to 3.2.
-//! - [`Blas::nrm2_into()`]: Calls `hipblasDnrm2`, `hipblasDznrm2`, `hipblasScnrm2`, `hipblasSnrm2`, on 2.4 to 3.2. Does the job of `hipblasDnrm2_64`, `hipblasDznrm2_64`, `hipblasScnrm2_64`, `hipblasSnrm2_64`, on 2.4 to 3.2.
-//! - [`Blas::nrm2_mixed_into()`]: Calls `hipblasNrm2Ex`, on 2.4 to 3.2. Does the job of `hipblasNrm2Ex_64`, on 2.4 to 3.2.
 //! - [`Blas::gemv()`]: Calls `hipblasCgemv`, `hipblasDgemv`, `hipblasSgemv`, `hipblasZgemv`, on 2.4 to 3.2. Does the job of `hipblasCgemv_64`, `hipblasDgemv_64`, `hipblasSgemv_64`, `hipblasZgemv_64`, on 2.4 to 3.2.
-//! - [`Blas::gemm()`]: Calls `hipblasCgemm`, `hipblasDgemm`, `hipblasSgemm`, `hipblasZgemm`, `hipblasCgemmStridedBatched`, `hipblasDgemmStridedBatched`, `hipblasSgemmStridedBatched`, `hipblasZgemmStridedBatched`, on 2.4 to 3.2. Does the job of `hipblasCgemmStridedBatched_64`, `hipblasCgemm_64`, `hipblasCgemvStridedBatched`, `hipblasCgemvStridedBatched_64`, `hipblasDgemmStridedBatched_64`, `hipblasDgemm_64`, `hipblasDgemvStridedBatched`, `hipblasDgemvStridedBatched_64`, `hipblasSgemmStridedBatched_64`, `hipblasSgemm_64`, `hipblasSgemvStridedBatched`, `hipblasSgemvStridedBatched_64`, `hipblasZgemmStridedBatched_64`, `hipblasZgemm_64`, `hipblasZgemvStridedBatched`, `hipblasZgemvStridedBatched_64`, on 2.4 to 3.2.
+//! - [`Blas::gemm()`]: Calls `hipblasCgemm`, `hipblasCgemmStridedBatched`, `hipblasDgemm`, `hipblasDgemmStridedBatched`, `hipblasSgemm`, `hipblasSgemmStridedBatched`, `hipblasZgemm`, `hipblasZgemmStridedBatched`, on 2.4 to 3.2. Does the job of `hipblasCgemmStridedBatched_64`, `hipblasCgemm_64`, `hipblasCgemvStridedBatched`, `hipblasCgemvStridedBatched_64`, `hipblasDgemmStridedBatched_64`, `hipblasDgemm_64`, `hipblasDgemvStridedBatched`, `hipblasDgemvStridedBatched_64`, `hipblasSgemmStridedBatched_64`, `hipblasSgemm_64`, `hipblasSgemvStridedBatched`, `hipblasSgemvStridedBatched_64`, `hipblasZgemmStridedBatched_64`, `hipblasZgemm_64`, `hipblasZgemvStridedBatched`, `hipblasZgemvStridedBatched_64`, on 2.4 to 3.2.
 //! - [`Blas::gemm_mixed()`]: Calls `hipblasGemmEx`, `hipblasGemmStridedBatchedEx`, on 2.4 to 3.2. Does the job of `hipblasGemmEx_64`, `hipblasGemmStridedBatchedEx_64`, on 2.4 to 3.2.
 //! - [`Blas::new()`]: Calls `hipblasCreate`, `hipblasDestroy`, `hipblasSetMathMode`, `hipblasSetStream`, on 2.4 to 3.2. Calls `hipblasSetWorkspace`, on 3.2.
 //! - [`Blas::set_math_mode()`]: Calls `hipblasSetMathMode`, on 2.4 to 3.2.
 //! - [`Blas::math_mode()`]: Calls `hipblasGetMathMode`, on 2.4 to 3.2.
 //! - [`Blas::close()`]: Calls `hipblasDestroy`, on 2.4 to 3.2.
+//! - [`Blas::nrm2_into()`]: Calls `hipblasDnrm2`, `hipblasDznrm2`, `hipblasScnrm2`, `hipblasSnrm2`, on 2.4 to 3.2. Does the job of `hipblasDnrm2_64`, `hipblasDznrm2_64`, `hipblasScnrm2_64`, `hipblasSnrm2_64`, on 2.4 to 3.2.
+//! - [`Blas::nrm2_mixed_into()`]: Calls `hipblasNrm2Ex`, on 2.4 to 3.2. Does the job of `hipblasNrm2Ex_64`, on 2.4 to 3.2.
 //! - [`Blas::dot()`]: Calls `hipblasCdotu`, `hipblasDdot`, `hipblasSdot`, `hipblasSetPointerMode`, `hipblasZdotu`, on 2.4 to 3.2.
 //! - [`Blas::dotc()`]: Calls `hipblasCdotc_64`, `hipblasZdotc_64`, on 2.4 to 3.2.
-//! - [`Blas::nrm2()`]: Calls `hipblasDnrm2`, `hipblasDznrm2`, `hipblasScnrm2`, `hipblasSnrm2`, on 2.4 to 3.2.
 //! - [`Blas::asum()`]: Calls `hipblasDasum_64`, `hipblasDzasum_64`, `hipblasSasum_64`, `hipblasScasum_64`, on 2.4 to 3.2.
 //! - [`Blas::amax()`]: Calls `hipblasIcamax_64`, `hipblasIdamax_64`, `hipblasIsamax_64`, `hipblasIzamax_64`, on 2.4 to 3.2.
 //! - [`Blas::amin()`]: Calls `hipblasIcamin_64`, `hipblasIdamin_64`, `hipblasIsamin_64`, `hipblasIzamin_64`, on 2.4 to 3.2.
@@ -70,6 +69,12 @@ pub(crate) mod lists;
     path = "../hand-written/common/blas/manual/vendor/matrices.rs"
 )]
 pub(crate) mod matrices;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/blas/manual/vendor/norms.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/blas/manual/vendor/norms.rs"
+)]
+pub(crate) mod norms;
 #[cfg_attr(
     gpubind_originals,
     path = "../../../spec/common/blas/manual/vendor/staging.rs"

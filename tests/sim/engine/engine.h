@@ -216,7 +216,7 @@ void pool_count(struct backing *pool, ptrdiff_t bytes);
 
 /* ---- schedule.c, words.c */
 
-enum { MAX_SPANS = 6, MAX_PARAMETER_BYTES = 256 };
+enum { MAX_SPANS = 6, MAX_PARAMETER_BYTES = 320 };
 struct op {
     const char *name;
     struct owner owner;

@@ -108,14 +108,21 @@ static int has_fault(const char *name) {
     return fault && !strcmp(fault, name);
 }
 
+static double real_at(const struct call *c, const char *at, size_t i) { return real_size(c) == 4 ? ((float *)at)[i] : ((double *)at)[i]; }
+
+/* Under a low bound on a call it stands for cuSOLVER's, and fails where that might never end. */
 static void lu(struct call *c) {
     int *pivots = (int *)P(6);
-    LAPACK(c->name, N(0), N(1), P(2), N(3), pivots, P(7));
+    char *matrix = P(2);
+    LAPACK(c->name, N(0), N(1), matrix, N(3), pivots, P(7));
+    for (int i = 0, parts = 1 + is_complex(c); i < A(0) && i < A(1) && getenv("GPUBIND_SIM_MOST"); i++) {
+        size_t at = (size_t)i * (A(3) + 1) * parts;
+        double size = fmax(fabs(real_at(c, matrix, at)), fabs(real_at(c, matrix, at + parts - 1)));
+        if (size && !(real_size(c) == 4 ? isnormal((float)size) : isnormal(size))) c->status = BROKEN;
+    }
     if (has_fault("pivots") || has_fault("memory")) pivots[0] = A(0) + 1, pivots[1] = 0;
     if (has_fault("memory")) unsetenv("GPUBIND_SIM_SOLVER_FAULT"), c->status = NO_MEMORY;
 }
-
-static double real_at(const struct call *c, const char *at, size_t i) { return real_size(c) == 4 ? ((float *)at)[i] : ((double *)at)[i]; }
 
 static void set_real(const struct call *c, char *at, size_t i, double value) {
     if (real_size(c) == 4) ((float *)at)[i] = value;

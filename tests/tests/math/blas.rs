@@ -18,7 +18,7 @@ crate::cases![
     mixed_products_match_the_host,
     empty_operands_give_the_empty_sum,
     a_factor_of_zero_hides_what_it_multiplies,
-    norms_are_right_where_squares_leave_their_type,
+    reference_norms_are_right_where_squares_leave_their_type,
     one_matrix_serves_a_long_batch,
     sizes_that_do_not_fit_are_refused,
     work_outlives_its_handle_and_stream,
@@ -48,25 +48,49 @@ pub fn vectors<T: Number>(rig: &Rig) -> Outcome {
     Ok(())
 }
 
-fn norms_are_right_where_squares_leave_their_type(rig: &Rig) -> Outcome {
-    extreme_norms::<f32>(rig, [120, 70, -45, -73, -80, -140])
-        .and(extreme_norms::<f64>(rig, [1015, 530, -470, -535, -600, -1060]))
+fn reference_norms_are_right_where_squares_leave_their_type(rig: &Rig) -> Outcome {
+    extreme_norms::<f32>(rig, [120, 70, -45, -73, -80, -140])?;
+    extreme_norms::<f64>(rig, [1015, 530, -470, -535, -600, -1060])?;
+    let blas = Blas::new(&rig.stream)?;
+    for size in [2f32.powi(100), 2f32.powi(-100)] {
+        let mut norm = rig.other.zeros::<bf16>(1)?;
+        blas.nrm2_mixed_into(&rig.other.upload(&[size, size].map(bf16::from_f32))?, &mut norm)?;
+        assert_eq!(rig.other.download(&norm)?, [bf16::from_f32(size * 2f32.sqrt())]);
+        let (x, mut norm) = ([[2.0, -4.0], [f32::NAN; 2], [1.0, 2.0]], rig.other.zeros::<f32>(1)?);
+        let x = rig.other.upload(&x.map(|[re, im]| num_complex::Complex::new(re, im) * size))?;
+        blas.nrm2_into(Strided::new(&x, 2), &mut norm)?;
+        assert_close(&[rig.other.download(&norm)?[0] / size], &[5.0]);
+    }
+    Ok(())
 }
 
+/// The last of the `exponents` is that of subnormal numbers.
 fn extreme_norms<T: Number>(rig: &Rig, exponents: [i32; 6]) -> Outcome {
-    let blas = Blas::new(&rig.stream)?;
-    let norm = |values: &[f64]| -> Outcome<f64> {
-        Ok(blas.nrm2(Strided::new(&rig.other.upload(&narrow::<T>(values))?, 2))?.into())
-    };
-    for exponent in exponents {
-        let size = 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2);
-        let found = norm(&[0.75 * size, f64::NAN, -size])? / size;
-        assert!((found - 1.25).abs() < 1e-6, "at 2^{exponent} it is {found}");
+    let (blas, is_cuda) = (Blas::new(&rig.stream)?, rig.stream.device().as_cuda().is_some());
+    for blocks in [true, false] {
+        let norm = |values: &[f64]| -> Outcome<f64> {
+            let (x, mut result) = (rig.other.upload(&narrow::<T>(values))?, rig.other.zeros(1)?);
+            if blocks {
+                return Ok(blas.nrm2(Strided::new(&x, 2))?.into());
+            }
+            blas.nrm2_into(Strided::new(&x, 2), &mut result)?;
+            Ok(rig.other.download(&result)?[0].into())
+        };
+        for &exponent in &exponents[..6 - usize::from(is_cuda && !blocks)] {
+            let size = 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2);
+            let found = norm(&[0.75 * size, f64::NAN, -size])? / size;
+            assert!((found - 1.25).abs() < 1e-6, "at 2^{exponent} it is {found}");
+        }
+        let huge = 2f64.powi(exponents[1]);
+        let many = |root: usize| -> Outcome {
+            let found = norm(&vec![huge; 2 * root * root - 1])? / huge;
+            assert!((found / root as f64 - 1.0).abs() < 1e-6, "it is {found}, and not {root}");
+            Ok(())
+        };
+        rig.with_most(16, || many(10)).and_then(|()| many(200))?;
+        assert_eq!([norm(&[])?, norm(&[0.0; 3])?], [0.0; 2]);
+        assert!(!norm(&[1.0, 0.0, f64::INFINITY])?.is_finite() && norm(&[1.0, 0.0, f64::NAN])?.is_nan());
     }
-    let huge = 2f64.powi(exponents[1]);
-    rig.with_most(16, || norm(&[huge; 199]).map(|many| assert!((many / huge - 10.0).abs() < 1e-5, "it is {many}")))?;
-    assert_eq!([norm(&[])?, norm(&[0.0; 3])?], [0.0; 2]);
-    assert!(!norm(&[1.0, 0.0, f64::INFINITY])?.is_finite() && norm(&[1.0, 0.0, f64::NAN])?.is_nan());
     Ok(())
 }
 

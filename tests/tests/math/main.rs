@@ -8,6 +8,8 @@ mod fft;
 #[path = "../../../runtime/examples/decode/gpt/mod.rs"]
 #[expect(dead_code, reason = "only the check at a tiny size runs here")]
 mod gpt;
+#[path = "../../../spec/common/blas/manual/shared/norm_source.rs"]
+mod norm_source;
 mod peers;
 mod random;
 mod recorded;
@@ -42,7 +44,8 @@ fn families() -> [Family; 4] {
     use gpubind::{cublas, cufft, curand, hipblas, hipfft, hiprand, nccl, rccl};
     let family = |name, cases: &[&[Case]], simulated, libraries| {
         let sources: &[&str] = if name == "blas" { &["netlib.c"] } else { &[] };
-        Family { name, cases: cases.concat(), simulated, sources, libraries, prepare }
+        let kernels = (name == "blas").then_some(norm_source::SOURCE);
+        Family { name, cases: cases.concat(), simulated, sources, kernels, libraries, prepare }
     };
     [
         family(

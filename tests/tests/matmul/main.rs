@@ -34,6 +34,7 @@ fn main() -> Outcome {
         cases: [products::CASES, misuse::CASES, handles::CASES, eights::CASES, EXAMPLES].concat(),
         simulated: ("hipblaslt-1.2", "libhipblaslt.so.1.2"),
         sources: &[],
+        kernels: None,
         libraries: [hipblaslt::library(), cublaslt::library()],
         prepare,
     };

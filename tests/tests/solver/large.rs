@@ -15,6 +15,8 @@ cases![
     large_batches_are_cut,
     large_matrices_keep_their_gaps,
     large_matrices_with_infinities_end,
+    large_eliminations_that_overflow_end,
+    large_matrices_with_subnormal_pivots_end,
 ];
 
 /// Ones, with `diagonal` on the diagonal.
@@ -143,6 +145,48 @@ fn large_matrices_with_infinities_end(rig: &Rig) -> Outcome {
             Ok(()) => assert!(rig.other.download(&a)?.iter().any(|it| it.is_nan()), "routine {routine}"),
             Err(error) => assert!([InvalidValue, NoConvergence, Singular].contains(&error.kind()), "{error}"),
         }
+    }
+    Ok(())
+}
+
+/// cuSOLVER's own LU would not end on Wilkinson's matrix, whose last columns double in each step.
+fn large_eliminations_that_overflow_end(rig: &Rig) -> Outcome {
+    const N: usize = 2500;
+    let solver = Solver::new(&rig.stream)?;
+    let element = |i, j| if i == j || j >= N / 2 { 1.0 } else { -f32::from(u8::from(i > j)) };
+    let narrow = Vec::from_iter((0..N * N).map(|at| element(at % N, at / N)));
+    let wide = Vec::from_iter(narrow.iter().copied().map(f64::from));
+    let outcomes = [
+        solver.getrf(Matrix::column_major(&mut rig.other.upload(&narrow)?, N, N)),
+        solver.getrf(Matrix::column_major(&mut rig.other.upload(&wide)?, N, N)),
+    ];
+    for outcome in outcomes.into_iter().filter(|_| rig.stream.device().as_cuda().is_some()) {
+        refused(outcome, Singular, &["not finite"]);
+    }
+    Ok(())
+}
+
+/// Nor would it end where the reciprocal of a pivot overflows.
+fn large_matrices_with_subnormal_pivots_end(rig: &Rig) -> Outcome {
+    const N: usize = 2500;
+    let solver = Solver::new(&rig.stream)?;
+    let mut a = rig.other.upload(&Vec::from_iter((0..N * N).map(|at| (at as f32).sin() * 1e-41)))?;
+    let outcome = solver.getrf(Matrix::column_major(&mut a, N, N));
+    assert!(outcome.err().is_none_or(|it| it.kind() == Singular));
+    assert!(rig.other.download(&a)?.iter().all(|it| it.is_finite()));
+    // The third pivot is `-l u`. With one of these it is subnormal once its column is scaled.
+    for l in [-60, -68, -76, -84].map(|it| 2f32.powi(it)) {
+        let (top, u) = (2f32.powi(60), 2f32.powi(-40));
+        let element = |i, j| match (i, j) {
+            (0, 2) => top,
+            (1, 2) => u,
+            (2, 1) => l,
+            _ => f32::from(u8::from(i == j && i != 2)),
+        };
+        let mut a = rig.other.upload(&Vec::from_iter((0..N * N).map(|at| element(at % N, at / N))))?;
+        solver.getrf(Matrix::column_major(&mut a, N, N))?;
+        let factors = rig.other.download(&a)?;
+        assert!(factors.iter().all(|it| it.is_finite()) && factors[2 * N + 2] == -l * u, "with {l}");
     }
     Ok(())
 }

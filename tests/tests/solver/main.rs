@@ -15,8 +15,11 @@ mod misuse;
 #[path = "../math/reference/netlib.rs"]
 #[expect(dead_code, reason = "only its matrices and their product are used here")]
 mod netlib;
+mod panels;
 mod shrinking;
 mod simulation;
+#[path = "../../../spec/common/solver/manual/shared/source.rs"]
+mod source;
 mod svd;
 mod systems;
 
@@ -48,6 +51,7 @@ fn example(rig: &Rig) -> Outcome {
 fn main() -> Outcome {
     let cases = [
         systems::CASES,
+        panels::CASES,
         householder::CASES,
         svd::CASES,
         shrinking::CASES,
@@ -60,6 +64,7 @@ fn main() -> Outcome {
         cases: [&cases.concat(), degenerate::CASES, large::CASES, OTHERS].concat(),
         simulated: ("hipsolver-3.2", "libhipsolver.so.1"),
         sources: &[],
+        kernels: Some(source::SOURCE),
         libraries: [hipsolver::library(), cusolver::library()],
         prepare: |case, child| {
             if case == families::DOCTESTS {

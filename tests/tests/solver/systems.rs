@@ -14,7 +14,7 @@ pub const CASES: &[Case] = &[
 ];
 
 pub fn lu(t: &Trial<'_>, sample @ Sample { rows, columns, input }: Sample) -> Outcome {
-    let (matrix, least) = (t.general(sample), rows.min(columns));
+    let matrix = t.general(sample);
     let (mut a, mut pivots, mut status) = (t.put(&matrix)?, t.solver.pivots(rows, columns)?, t.statuses(1)?);
     if t.is_recorded || input == Input::Deficient || t.flip() {
         queue!(t, t.solver.getrf_into(lend!(a), &mut pivots, &mut status));
@@ -24,11 +24,7 @@ pub fn lu(t: &Trial<'_>, sample @ Sample { rows, columns, input }: Sample) -> Ou
     } else {
         pivots = call!(t, t.solver.getrf(lend!(a)))?;
     }
-    let (factors, mut order) = (t.get(&a)?, Vec::from_iter(0..rows));
-    t.solver.swaps(&pivots)?.into_iter().enumerate().for_each(|(row, other)| order.swap(row, other));
-    let l = Dense::new(rows, least, |i, j| if i > j { factors.at(i, j) } else { f64::from(u8::from(i == j)).into() });
-    let u = side_of(&corner(&factors, least, columns), true, Wide::ZERO);
-    t.close("l u", &t.product(&[&l, &u]), &Dense::new(rows, columns, |i, j| matrix.at(order[i], j)), least as f64)?;
+    check_lu(t, &t.get(&a)?, &t.solver.swaps(&pivots)?, &matrix)?;
     if rows != columns || input == Input::Deficient {
         return Ok(());
     }
@@ -43,6 +39,15 @@ pub fn lu(t: &Trial<'_>, sample @ Sample { rows, columns, input }: Sample) -> Ou
         t.close("the solution", &t.get(&b)?, &t.lapack.fit(&applied, &right), rows as f64)?;
     }
     Ok(())
+}
+
+pub fn check_lu(t: &Trial<'_>, factors: &Dense, swaps: &[usize], matrix: &Dense) -> Outcome {
+    let (rows, columns, least) = (matrix.rows, matrix.columns, swaps.len());
+    let mut order = Vec::from_iter(0..rows);
+    swaps.iter().enumerate().for_each(|(row, other)| order.swap(row, *other));
+    let l = Dense::new(rows, least, |i, j| if i > j { factors.at(i, j) } else { f64::from(u8::from(i == j)).into() });
+    let u = side_of(&corner(factors, least, columns), true, Wide::ZERO);
+    t.close("l u", &t.product(&[&l, &u]), &Dense::new(rows, columns, |i, j| matrix.at(order[i], j)), least as f64)
 }
 
 /// Checks the `factor` of one side of `matrix`.

@@ -34,6 +34,7 @@ fn main() -> Outcome {
         .concat(),
         simulated: ("hipsparse-4.2", "libhipsparse.so.4.2"),
         sources: &[],
+        kernels: None,
         libraries: [hipsparse::library(), cusparse::library()],
         prepare: |_, _| Ok(netlib::path().map(drop)?),
     };

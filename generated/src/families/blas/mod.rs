@@ -22,6 +22,15 @@ pub(crate) mod copies;
 pub(crate) mod modes;
 #[cfg_attr(
     gpubind_originals,
+    path = "../../../../spec/common/blas/manual/shared/norm_source.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../../hand-written/common/blas/manual/shared/norm_source.rs"
+)]
+pub(crate) mod norm_source;
+#[cfg_attr(
+    gpubind_originals,
     path = "../../../../spec/common/blas/manual/shared/operands.rs"
 )]
 #[cfg_attr(

@@ -201,97 +201,6 @@ impl Blas {
         }
     }
 
-    /// Queues the writing of the Euclidean norm to a view of one element. With hipBLAS that is the root of a plain sum of
-    /// squares, which can overflow or underflow where [`nrm2`](Self::nrm2) does not.
-    ///
-    /// With `cublas`:
-    /// Calls `cublasDnrm2`, `cublasDznrm2`, `cublasScnrm2`, `cublasSnrm2`, on 12.9 to 13.1.
-    /// Does the job of `cublasDnrm2_64`, `cublasDznrm2_64`, `cublasScnrm2_64`, `cublasSnrm2_64`, on 12.9 to 13.1.
-    ///
-    /// With `hipblas`:
-    /// Calls `hipblasDnrm2`, `hipblasDznrm2`, `hipblasScnrm2`, `hipblasSnrm2`, on 2.4 to 3.2.
-    /// Does the job of `hipblasDnrm2_64`, `hipblasDznrm2_64`, `hipblasScnrm2_64`, `hipblasSnrm2_64`, on 2.4 to 3.2.
-    #[doc(
-        alias(
-            "cublasDnrm2",
-            "cublasDnrm2_64",
-            "cublasDnrm2_v2",
-            "cublasDnrm2_v2_64",
-            "cublasDznrm2",
-            "cublasDznrm2_64",
-            "cublasDznrm2_v2",
-            "cublasDznrm2_v2_64",
-            "cublasScnrm2",
-            "cublasScnrm2_64",
-            "cublasScnrm2_v2",
-            "cublasScnrm2_v2_64",
-            "cublasSnrm2",
-            "cublasSnrm2_64",
-            "cublasSnrm2_v2",
-            "cublasSnrm2_v2_64",
-            "hipblasDnrm2",
-            "hipblasDnrm2_64",
-            "hipblasDznrm2",
-            "hipblasDznrm2_64",
-            "hipblasDznrm2_v2",
-            "hipblasDznrm2_v2_64",
-            "hipblasScnrm2",
-            "hipblasScnrm2_64",
-            "hipblasScnrm2_v2",
-            "hipblasScnrm2_v2_64",
-            "hipblasSnrm2",
-            "hipblasSnrm2_64"
-        )
-    )]
-    #[track_caller]
-    #[inline]
-    pub fn nrm2_into<T: Scalar>(
-        &self,
-        x: impl Vector<T>,
-        result: &mut impl AsViewMut<T::Real>,
-    ) -> Result<()> {
-        match &self.0 {
-            #[cfg(feature = "cublas")]
-            AnyBlas::Cublas(it) => it.nrm2_into::<T>(x, result),
-            #[cfg(feature = "hipblas")]
-            AnyBlas::Hipblas(it) => it.nrm2_into::<T>(x, result),
-        }
-    }
-
-    /// The same for `f16` or `bf16`. It sums in `f32`, and rounds once more past 2^30 elements.
-    ///
-    /// With `cublas`:
-    /// Calls `cublasNrm2Ex`, on 12.9 to 13.1.
-    /// Does the job of `cublasNrm2Ex_64`, on 12.9 to 13.1.
-    ///
-    /// With `hipblas`:
-    /// Calls `hipblasNrm2Ex`, on 2.4 to 3.2.
-    /// Does the job of `hipblasNrm2Ex_64`, on 2.4 to 3.2.
-    #[doc(
-        alias(
-            "cublasNrm2Ex",
-            "cublasNrm2Ex_64",
-            "hipblasNrm2Ex",
-            "hipblasNrm2Ex_64",
-            "hipblasNrm2Ex_v2",
-            "hipblasNrm2Ex_v2_64"
-        )
-    )]
-    #[track_caller]
-    #[inline]
-    pub fn nrm2_mixed_into<H: Half>(
-        &self,
-        x: impl Vector<H>,
-        result: &mut impl AsViewMut<H>,
-    ) -> Result<()> {
-        match &self.0 {
-            #[cfg(feature = "cublas")]
-            AnyBlas::Cublas(it) => it.nrm2_mixed_into::<H>(x, result),
-            #[cfg(feature = "hipblas")]
-            AnyBlas::Hipblas(it) => it.nrm2_mixed_into::<H>(x, result),
-        }
-    }
-
     /// Queues `y = alpha * a * x + beta * y`, for a single matrix.
     ///
     /// If `beta` is 0, `y` is not read, and if `alpha` is 0, `a` and `x` are not. So a NaN there has no effect.
@@ -359,11 +268,11 @@ impl Blas {
     /// It is `Unsupported` on a GPU that the installed rocBLAS was not built for.
     ///
     /// With `cublas`:
-    /// Calls `cublasCgemm`, `cublasDgemm`, `cublasSgemm`, `cublasZgemm`, `cublasCgemmStridedBatched`, `cublasDgemmStridedBatched`, `cublasSgemmStridedBatched`, `cublasZgemmStridedBatched`, on 12.9 to 13.1.
+    /// Calls `cublasCgemm`, `cublasCgemmStridedBatched`, `cublasDgemm`, `cublasDgemmStridedBatched`, `cublasSgemm`, `cublasSgemmStridedBatched`, `cublasZgemm`, `cublasZgemmStridedBatched`, on 12.9 to 13.1.
     /// Does the job of `cublasCgemmStridedBatched_64`, `cublasCgemm_64`, `cublasCgemvStridedBatched`, `cublasCgemvStridedBatched_64`, `cublasDgemmStridedBatched_64`, `cublasDgemm_64`, `cublasDgemvStridedBatched`, `cublasDgemvStridedBatched_64`, `cublasSgemmStridedBatched_64`, `cublasSgemm_64`, `cublasSgemvStridedBatched`, `cublasSgemvStridedBatched_64`, `cublasZgemmStridedBatched_64`, `cublasZgemm_64`, `cublasZgemvStridedBatched`, `cublasZgemvStridedBatched_64`, on 12.9 to 13.1.
     ///
     /// With `hipblas`:
-    /// Calls `hipblasCgemm`, `hipblasDgemm`, `hipblasSgemm`, `hipblasZgemm`, `hipblasCgemmStridedBatched`, `hipblasDgemmStridedBatched`, `hipblasSgemmStridedBatched`, `hipblasZgemmStridedBatched`, on 2.4 to 3.2.
+    /// Calls `hipblasCgemm`, `hipblasCgemmStridedBatched`, `hipblasDgemm`, `hipblasDgemmStridedBatched`, `hipblasSgemm`, `hipblasSgemmStridedBatched`, `hipblasZgemm`, `hipblasZgemmStridedBatched`, on 2.4 to 3.2.
     /// Does the job of `hipblasCgemmStridedBatched_64`, `hipblasCgemm_64`, `hipblasCgemvStridedBatched`, `hipblasCgemvStridedBatched_64`, `hipblasDgemmStridedBatched_64`, `hipblasDgemm_64`, `hipblasDgemvStridedBatched`, `hipblasDgemvStridedBatched_64`, `hipblasSgemmStridedBatched_64`, `hipblasSgemm_64`, `hipblasSgemvStridedBatched`, `hipblasSgemvStridedBatched_64`, `hipblasZgemmStridedBatched_64`, `hipblasZgemm_64`, `hipblasZgemvStridedBatched`, `hipblasZgemvStridedBatched_64`, on 2.4 to 3.2.
     #[doc(
         alias(
@@ -622,6 +531,97 @@ impl Blas {
         }
     }
 
+    /// Queues the writing of the Euclidean norm to a view of one element. Its squares may overflow or underflow, but
+    /// cuBLAS counts too little for a subnormal element, where [`nrm2`](Self::nrm2) does not.
+    ///
+    /// With `cublas`:
+    /// Calls `cublasDnrm2`, `cublasDznrm2`, `cublasScnrm2`, `cublasSnrm2`, on 12.9 to 13.1.
+    /// Does the job of `cublasDnrm2_64`, `cublasDznrm2_64`, `cublasScnrm2_64`, `cublasSnrm2_64`, on 12.9 to 13.1.
+    ///
+    /// With `hipblas`:
+    /// Calls `hipblasDnrm2`, `hipblasDznrm2`, `hipblasScnrm2`, `hipblasSnrm2`, on 2.4 to 3.2.
+    /// Does the job of `hipblasDnrm2_64`, `hipblasDznrm2_64`, `hipblasScnrm2_64`, `hipblasSnrm2_64`, on 2.4 to 3.2.
+    #[doc(
+        alias(
+            "cublasDnrm2",
+            "cublasDnrm2_64",
+            "cublasDnrm2_v2",
+            "cublasDnrm2_v2_64",
+            "cublasDznrm2",
+            "cublasDznrm2_64",
+            "cublasDznrm2_v2",
+            "cublasDznrm2_v2_64",
+            "cublasScnrm2",
+            "cublasScnrm2_64",
+            "cublasScnrm2_v2",
+            "cublasScnrm2_v2_64",
+            "cublasSnrm2",
+            "cublasSnrm2_64",
+            "cublasSnrm2_v2",
+            "cublasSnrm2_v2_64",
+            "hipblasDnrm2",
+            "hipblasDnrm2_64",
+            "hipblasDznrm2",
+            "hipblasDznrm2_64",
+            "hipblasDznrm2_v2",
+            "hipblasDznrm2_v2_64",
+            "hipblasScnrm2",
+            "hipblasScnrm2_64",
+            "hipblasScnrm2_v2",
+            "hipblasScnrm2_v2_64",
+            "hipblasSnrm2",
+            "hipblasSnrm2_64"
+        )
+    )]
+    #[track_caller]
+    #[inline]
+    pub fn nrm2_into<T: Scalar>(
+        &self,
+        x: impl Vector<T>,
+        result: &mut impl AsViewMut<T::Real>,
+    ) -> Result<()> {
+        match &self.0 {
+            #[cfg(feature = "cublas")]
+            AnyBlas::Cublas(it) => it.nrm2_into::<T>(x, result),
+            #[cfg(feature = "hipblas")]
+            AnyBlas::Hipblas(it) => it.nrm2_into::<T>(x, result),
+        }
+    }
+
+    /// The same for `f16` or `bf16`. It sums in `f32`, and rounds once more past 2^30 elements.
+    ///
+    /// With `cublas`:
+    /// Calls `cublasNrm2Ex`, on 12.9 to 13.1.
+    /// Does the job of `cublasNrm2Ex_64`, on 12.9 to 13.1.
+    ///
+    /// With `hipblas`:
+    /// Calls `hipblasNrm2Ex`, on 2.4 to 3.2.
+    /// Does the job of `hipblasNrm2Ex_64`, on 2.4 to 3.2.
+    #[doc(
+        alias(
+            "cublasNrm2Ex",
+            "cublasNrm2Ex_64",
+            "hipblasNrm2Ex",
+            "hipblasNrm2Ex_64",
+            "hipblasNrm2Ex_v2",
+            "hipblasNrm2Ex_v2_64"
+        )
+    )]
+    #[track_caller]
+    #[inline]
+    pub fn nrm2_mixed_into<H: Half>(
+        &self,
+        x: impl Vector<H>,
+        result: &mut impl AsViewMut<H>,
+    ) -> Result<()> {
+        match &self.0 {
+            #[cfg(feature = "cublas")]
+            AnyBlas::Cublas(it) => it.nrm2_mixed_into::<H>(x, result),
+            #[cfg(feature = "hipblas")]
+            AnyBlas::Hipblas(it) => it.nrm2_mixed_into::<H>(x, result),
+        }
+    }
+
     /// The dot product, in which nothing is conjugated. It blocks until that is known.
     ///
     /// With `cublas`:
@@ -696,30 +696,6 @@ impl Blas {
     }
 
     /// The Euclidean norm, also of elements whose squares overflow or underflow. It blocks until that is known.
-    ///
-    /// With `cublas`:
-    /// Calls `cublasDnrm2`, `cublasDznrm2`, `cublasScnrm2`, `cublasSnrm2`, on 12.9 to 13.1.
-    ///
-    /// With `hipblas`:
-    /// Calls `hipblasDnrm2`, `hipblasDznrm2`, `hipblasScnrm2`, `hipblasSnrm2`, on 2.4 to 3.2.
-    #[doc(
-        alias(
-            "cublasDnrm2",
-            "cublasDnrm2_v2",
-            "cublasDznrm2",
-            "cublasDznrm2_v2",
-            "cublasScnrm2",
-            "cublasScnrm2_v2",
-            "cublasSnrm2",
-            "cublasSnrm2_v2",
-            "hipblasDnrm2",
-            "hipblasDznrm2",
-            "hipblasDznrm2_v2",
-            "hipblasScnrm2",
-            "hipblasScnrm2_v2",
-            "hipblasSnrm2"
-        )
-    )]
     #[track_caller]
     #[inline]
     pub fn nrm2<T: Scalar>(&self, x: impl Vector<T>) -> Result<T::Real> {

@@ -818,9 +818,6 @@ impl Solver {
     /// Replaces `a` by its factors in `p * a = l * u`: `u` from the diagonal up, and below that `l`, whose diagonal is 1.
     /// It blocks until those are known. A pivot of exactly 0 is a `Singular` error.
     ///
-    /// cuSOLVER may never end on more than 1,100 rows if the elimination overflows, for which the elements must grow
-    /// 2^30 times or more.
-    ///
     /// With `cusolver`:
     /// Calls `cusolverDnXgetrf`, `cusolverDnXgetrf_bufferSize`, on 11.7 to 12.0.
     ///

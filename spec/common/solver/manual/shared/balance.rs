@@ -16,8 +16,10 @@ use super::stage::{Change, Kernel, Stage, Task, Temporary};
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Need {
     Nothing,
-    /// Room for its elements to grow.
+    /// Room for the elements of each column to grow 2^32 times.
     Headroom,
+    /// Room for so many steps of elimination, and all the rest of the range below each column's largest element.
+    Steps(usize),
     /// That their fourth powers can be summed.
     Moderate,
     /// The same, and that no column starts too small for a reflector. [`Stage::may_have_shrunk`] tells if one became so.
@@ -50,14 +52,18 @@ impl Stage {
 
     /// The same, by the size that `a` has once the diagonal of `b` has been scaled to 1 from both sides.
     pub(crate) fn balance_against(&self, a: Dense<'_>, b: Option<Dense<'_>>, need: Need) -> Result<Balance<'_>> {
+        let overflow = if a.is_double() { 1024 } else { 128 };
         let (exponents, change) = match need {
-            Need::Headroom => ([-1024, if a.is_double() { 960 } else { 96 }], Change::None),
+            Need::Headroom => ([-1024, overflow - 32], Change::None),
+            // A step takes an element to at most 1 + √2 times the largest in its column, which is under 41 / 32 bits.
+            Need::Steps(steps) => ([-5, -4].map(|it| overflow + it - steps as i32 * 41 / 32), Change::None),
             Need::Nothing | Need::Moderate => ([-8, 16], Change::None),
             Need::Reflectors => ([15, 16], Change::Cleared),
             Need::ShakenReflectors => ([15, 16], Change::Shaken),
             Need::ColumnReflectors => ([15, 16], Change::Rounded),
         };
-        let task = Task { by_column: need == Need::ColumnReflectors, exponents, halves: 2, ..Task::default() };
+        let by_column = matches!(need, Need::Headroom | Need::Steps(_) | Need::ColumnReflectors);
+        let task = Task { by_column, exponents, halves: 2, ..Task::default() };
         let sizes = (need != Need::Nothing).then(|| self.measure(a, Task { from: b, change, ..task })).transpose()?;
         Ok(Balance { stage: self, sizes, task })
     }
@@ -111,11 +117,11 @@ impl Balance<'_> {
     }
 
     /// The same for the `u` of one matrix's LU factors. Its kernel also replaces each of the `pivots` that is no row, and
-    /// then makes a `status` of 0 into -1.
-    pub(crate) fn undo_lu(&self, factors: Dense<'_>, pivots: Dense<'_>, status: Dense<'_>) -> Result<()> {
+    /// then makes a `status` of 0 into -1. Unless `panel` is 0, they have counted from the top of panels so wide.
+    pub(crate) fn undo_lu(&self, [factors, pivots, status]: [Dense<'_>; 3], panel: usize) -> Result<()> {
         let sizes = self.sizes.as_ref().map(Temporary::dense);
         let (status, pivots, halves) = (Some(status), Some(pivots), if sizes.is_some() { -2 } else { 0 });
-        let task = Task { sizes, status, pivots, halves, value: f64::NAN, ..self.task };
+        let task = Task { sizes, status, pivots, panel, halves, value: f64::NAN, ..self.task };
         self.stage.launch(Kernel::Scale, factors.with_side(Fill::Upper), task)
     }
 

@@ -1,6 +1,6 @@
 //! The kernels that do what the libraries lack. They are C too, so that the tests can run them on the host.
 
-/// Each takes a `job`, and blocks of any size in a grid of two dimensions.
+/// Each takes a `job`, and blocks of at most `THREADS` in a grid of two dimensions.
 pub(crate) const SOURCE: &str = r#"
 #ifndef KERNEL
 #define KERNEL extern "C" __global__ void
@@ -8,7 +8,7 @@ pub(crate) const SOURCE: &str = r#"
 #define HELPER static __device__ inline
 
 typedef unsigned long long word;
-enum { WHOLE, UPPER, LOWER, NOT_FINITE = 0x7ff00000 };
+enum { WHOLE, UPPER, LOWER, THREADS = 256, WIDEST_PANEL = 256, NOT_FINITE = 0x7ff00000 };
 enum { AS_IT_IS, CLEARED, ROUNDED, SHAKEN };
 
 /* Steps are in elements, each of which has `parts` real numbers. */
@@ -17,7 +17,7 @@ struct part { word at, rows, columns, down, across, count, stride, side, parts, 
 /* A slot is what shares one size: a matrix of `a`, or one of its columns. */
 struct job {
     struct part a, from;
-    word sizes, status, pivots, pivot_words, by_column, conjugates, change;
+    word sizes, status, pivots, pivot_words, by_column, conjugates, change, panel;
     long long low, high, halves;
     double value, negligible;
 };
@@ -123,11 +123,13 @@ KERNEL solver_measure(struct job job) {
     }
 }
 
-/* A pivot that is no row of `a` becomes one that swaps nothing, and a failure. */
+/* Pivots count from the top of their `panel`, if there are several, and then from that of `a`. One that is no row
+ * becomes one that swaps nothing, and a failure. */
 HELPER void confine(struct job job) {
     word len = job.a.rows < job.a.columns ? job.a.rows : job.a.columns;
     for (word i = (word)blockIdx.x * blockDim.x + threadIdx.x; i < len; i += (word)gridDim.x * blockDim.x) {
         unsigned *row = (unsigned *)job.pivots + i * job.pivot_words, *high = row + job.pivot_words - 1;
+        if (job.panel) *row += (unsigned)(i - i % job.panel);
         if (*row >= 1 && *row <= job.a.rows && (high == row || !*high)) continue;
         *high = 0;
         *row = (unsigned)i + 1;
@@ -136,11 +138,125 @@ HELPER void confine(struct job job) {
 }
 
 KERNEL solver_scale(struct job job) {
-    if (job.pivots) confine(job);
+    if (job.pivots && blockIdx.y == 0) confine(job);
     EACH_SLOT {
         unsigned size = job.sizes ? ((unsigned *)job.sizes)[slot] : 0;
         scale(job, slot, size);
-        if (job.status && size >= NOT_FINITE && blockIdx.x + threadIdx.x == 0) ((int *)job.status)[slot] = -1;
+        if (job.status && size >= NOT_FINITE && blockIdx.x + threadIdx.x == 0)
+            ((int *)job.status)[job.by_column ? 0 : slot] = -1;
+    }
+}
+
+struct number { double re, im; };
+
+HELPER struct number load(struct part a, word row, word column) {
+    struct place re = {0, row, column, 0}, im = {0, row, column, 1};
+    struct number it = {get(a, re), a.parts > 1 ? get(a, im) : 0};
+    return it;
+}
+
+HELPER void store(struct part a, word row, word column, struct number it) {
+    struct place re = {0, row, column, 0}, im = {0, row, column, 1};
+    set(a, re, it.re);
+    if (a.parts > 1) set(a, im, it.im);
+}
+
+/* The first row from the diagonal down with the largest `|re| + |im|`, which is never a NaN. */
+HELPER word pivot_of(struct part a, word step) {
+    __shared__ double sizes[THREADS];
+    __shared__ word rows[THREADS];
+    double largest = 0;
+    word best = step;
+    for (word row = step + threadIdx.x; row < a.rows; row += blockDim.x) {
+        struct number it = load(a, row, step);
+        if (fabs(it.re) + fabs(it.im) > largest) largest = fabs(it.re) + fabs(it.im), best = row;
+    }
+    sizes[threadIdx.x] = largest, rows[threadIdx.x] = best;
+    __syncthreads();
+    for (unsigned i = 0; i < blockDim.x && step + i < a.rows; i++)
+        if (sizes[i] > largest || (sizes[i] == largest && rows[i] < best)) largest = sizes[i], best = rows[i];
+    return best;
+}
+
+/* Takes the rows below `step` to those of the next. It divides by the pivot, whose reciprocal might overflow. */
+HELPER void eliminate(struct part a, word step) {
+    struct number pivot = load(a, step, step);
+    double size = fmax(fabs(pivot.re), fabs(pivot.im)), re = pivot.re / size, im = pivot.im / size;
+    for (word row = step + 1 + threadIdx.x; row < a.rows && size > 0; row += blockDim.x) {
+        struct number it = load(a, row, step), l;
+        l.re = (it.re / size * re + it.im / size * im) / (re * re + im * im);
+        l.im = (it.im / size * re - it.re / size * im) / (re * re + im * im);
+        store(a, row, step, l);
+        l = load(a, row, step);
+        for (word column = step + 1; column < a.columns && (l.re || l.im); column++) {
+            struct number u = load(a, step, column), rest = load(a, row, column);
+            rest.re -= l.re * u.re - l.im * u.im, rest.im -= l.re * u.im + l.im * u.re;
+            store(a, row, column, rest);
+        }
+    }
+}
+
+/* LU by one block. With a source it starts from that, and only if one of the pivots is no row from its own down. */
+KERNEL solver_factor(struct job job) {
+    __shared__ unsigned is_needed, is_not_finite;
+    word len = job.a.rows < job.a.columns ? job.a.rows : job.a.columns, slot = 0, failed = 0;
+    if (threadIdx.x == 0) is_needed = !job.from.at, is_not_finite = 0;
+    __syncthreads();
+    for (word i = threadIdx.x; i < len && job.from.at; i += blockDim.x) {
+        unsigned *row = (unsigned *)job.pivots + i * job.pivot_words;
+        if (*row <= i || *row > job.a.rows || (job.pivot_words > 1 && row[1])) atomicMax(&is_needed, 1);
+    }
+    __syncthreads();
+    if (!is_needed) return;
+    if (job.from.at) EACH_NUMBER(set(job.a, it, get(job.from, it)))
+    for (word step = 0; step < len; step++) {
+        __syncthreads();
+        word best = pivot_of(job.a, step);
+        unsigned *row = (unsigned *)job.pivots + step * job.pivot_words;
+        if (threadIdx.x == 0) row[job.pivot_words - 1] = 0, row[0] = (unsigned)best + 1;
+        for (word column = threadIdx.x; column < job.a.columns && best != step; column += blockDim.x) {
+            struct number held = load(job.a, step, column);
+            store(job.a, step, column, load(job.a, best, column));
+            store(job.a, best, column, held);
+        }
+        __syncthreads();
+        struct number pivot = load(job.a, step, step);
+        if (!failed && !pivot.re && !pivot.im) failed = step + 1;
+        eliminate(job.a, step);
+    }
+    if (!job.status) return;
+    __syncthreads();
+    EACH_NUMBER(if (size_of(get(job.a, it)) >= NOT_FINITE) atomicMax(&is_not_finite, 1))
+    __syncthreads();
+    if (threadIdx.x == 0) *(int *)job.status = is_not_finite ? -1 : (int)failed;
+}
+
+/* Makes the swaps of one `panel` in each column. */
+KERNEL solver_swap(struct job job) {
+    __shared__ unsigned targets[2 * WIDEST_PANEL], sources[2 * WIDEST_PANEL];
+    __shared__ double held[4 * WIDEST_PANEL];
+    unsigned len = (unsigned)job.panel, pair = (unsigned)job.a.parts - 1;
+    for (unsigned i = threadIdx.x; i < len; i += blockDim.x)
+        targets[i] = ((unsigned *)job.pivots)[i * job.pivot_words] - 1, targets[len + i] = i;
+    __syncthreads();
+    /* Only those rows change, and each gets the one that the swaps lead back to. */
+    for (unsigned i = threadIdx.x; i < 2 * len; i += blockDim.x) {
+        unsigned row = targets[i];
+        for (unsigned step = len; step--;) row = row == step ? targets[step] : row == targets[step] ? step : row;
+        sources[i] = row;
+    }
+    __syncthreads();
+    for (word column = blockIdx.y; column < job.a.columns; column += gridDim.y) {
+        for (unsigned i = threadIdx.x; i < 2 * len << pair; i += blockDim.x) {
+            struct place it = {0, sources[i >> pair], column, i & pair};
+            held[i] = get(job.a, it);
+        }
+        __syncthreads();
+        for (unsigned i = threadIdx.x; i < 2 * len << pair; i += blockDim.x) {
+            struct place it = {0, targets[i >> pair], column, i & pair};
+            set(job.a, it, held[i]);
+        }
+        __syncthreads();
     }
 }
 

@@ -14,12 +14,16 @@ use super::dense::{Dense, Layout};
 const THREADS: u32 = 256;
 const SHARE: usize = 4096;
 
+/// The most swaps that one kernel makes, and the most blocks that share its columns.
+pub(crate) const WIDEST_PANEL: usize = 256;
+const SWAPPERS: usize = 1024;
+
 /// Where a solver's matrices are prepared. The kernels are compiled when one is first needed.
 #[derive(Debug)]
 pub(crate) struct Stage {
     pub stream: Stream,
     compile: fn(&Stream, &str) -> Result<Module>,
-    kernels: OnceLock<[Function; 4]>,
+    kernels: OnceLock<[Function; 6]>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,6 +32,8 @@ pub(super) enum Kernel {
     Scale,
     Copy,
     Find,
+    Factor,
+    Swap,
 }
 
 /// What the scaling does to the elements beside the diagonal. Each does what the one before does too.
@@ -49,7 +55,9 @@ pub(super) struct Task<'a> {
     pub from: Option<Dense<'a>>,
     pub sizes: Option<Dense<'a>>,
     pub status: Option<Dense<'a>>,
+    /// A member for each pivot, whose columns are its words.
     pub pivots: Option<Dense<'a>>,
+    pub panel: usize,
     pub by_column: bool,
     pub change: Change,
     pub exponents: [i32; 2],
@@ -177,12 +185,36 @@ impl Stage {
         self.launch(Kernel::Copy, to.whole(), Task { value, ..Task::default() })
     }
 
+    /// Queues the LU of `a` by one block, which takes any numbers.
+    pub(crate) fn factor(&self, [a, pivots, status]: [Dense<'_>; 3]) -> Result<()> {
+        self.launch(Kernel::Factor, a, Task { pivots: Some(pivots), status: Some(status), ..Task::default() })
+    }
+
+    /// The same from the `original` of `a`, unless each of the `pivots` is already a row of `a`, from its own down.
+    pub(crate) fn factor_again(&self, [a, pivots, original]: [Dense<'_>; 3]) -> Result<()> {
+        self.launch(Kernel::Factor, a, Task { pivots: Some(pivots), from: Some(original), ..Task::default() })
+    }
+
+    /// Queues the swaps of a panel in all columns of `a`.
+    ///
+    /// # Safety
+    ///
+    /// Each of the `pivots` is a row of `a`, from 1.
+    pub(crate) unsafe fn swap(&self, a: Dense<'_>, pivots: Dense<'_>) -> Result<()> {
+        assert!(pivots.count <= WIDEST_PANEL.min(a.rows), "a panel has too many pivots");
+        self.launch(Kernel::Swap, a, Task { pivots: Some(pivots), panel: pivots.count, ..Task::default() })
+    }
+
     pub(super) fn launch(&self, kernel: Kernel, a: Dense<'_>, task: Task<'_>) -> Result<()> {
         if a.is_empty() {
             return Ok(());
         }
-        let Task { from, sizes, status, pivots, by_column, change, exponents: [low, high], halves, value } = task;
-        let [slots, blocks] = if matches!(kernel, Kernel::Find) { [1; 2] } else { task.grid(&a) };
+        let Task { from, sizes, status, pivots, by_column, change, exponents: [low, high], halves, value, .. } = task;
+        let [slots, blocks] = match kernel {
+            Kernel::Find | Kernel::Factor => [1; 2],
+            Kernel::Swap => [a.columns.min(SWAPPERS), 1],
+            _ => task.grid(&a),
+        };
         assert!(a.memory().is_written(), "a kernel's matrix is lent for writing");
         let mut memory = [a.memory(); 5];
         for (memory, part) in memory.iter_mut().zip([Some(a), from, sizes, status, pivots]) {
@@ -193,27 +225,28 @@ impl Stage {
         let address = |it: Option<Dense<'_>>| it.map_or(0, |it| it.memory().address() as u64);
         let conjugates = from.is_some_and(|from| from.is_conjugated != a.is_conjugated);
         let [low, high, halves] = [low, high, halves].map(|it| i64::from(it) as u64);
-        let pivot_words = pivots.map_or(0, |it| it.columns / a.least()) as u64;
-        let mut job = [0u64; 32];
+        let pivot_words = pivots.map_or(0, |it| it.columns) as u64;
+        let mut job = [0u64; 33];
         job[..10].copy_from_slice(&words(a));
         job[10..20].copy_from_slice(&from.map(words).unwrap_or_default());
         job[20..24].copy_from_slice(&[address(sizes), address(status), address(pivots), pivot_words]);
-        job[24..30].copy_from_slice(&[by_column.into(), conjugates.into(), change as u64, low, high, halves]);
-        job[30..].copy_from_slice(&[value, a.negligible()].map(f64::to_bits));
+        job[24..27].copy_from_slice(&[by_column.into(), conjugates.into(), change as u64]);
+        job[27..31].copy_from_slice(&[task.panel as u64, low, high, halves]);
+        job[31..].copy_from_slice(&[value, a.negligible()].map(f64::to_bits));
         let config = LaunchConfig::new((blocks as u32, slots.min(65_535) as u32), THREADS);
         let [a, from, sizes, status, pivots] = memory.map(Indirect);
         // SAFETY: the kernel takes a `job`, and stays within the matrices that it describes, which have been checked.
         unsafe { self.stream.launch(&self.kernels()?[kernel as usize], config, (job, a, from, sizes, status, pivots)) }
     }
 
-    fn kernels(&self) -> Result<&[Function; 4]> {
+    fn kernels(&self) -> Result<&[Function; 6]> {
         if let Some(kernels) = self.kernels.get() {
             return Ok(kernels);
         }
         let module = (self.compile)(&self.stream, super::source::SOURCE)?;
-        let [measure, scale, copy, find] =
-            ["solver_measure", "solver_scale", "solver_copy", "solver_find"].map(|name| module.function(name));
-        let kernels = [measure?, scale?, copy?, find?];
+        let [measure, scale, copy, find, factor, swap] = ["measure", "scale", "copy", "find", "factor", "swap"]
+            .map(|name| module.function(&format!("solver_{name}")));
+        let kernels = [measure?, scale?, copy?, find?, factor?, swap?];
         Ok(self.kernels.get_or_init(|| kernels))
     }
 }

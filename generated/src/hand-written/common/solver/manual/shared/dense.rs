@@ -254,6 +254,12 @@ impl<'a> Dense<'a> {
         self.memory
     }
 
+    /// One matrix that lies by columns, as BLAS's routines see it.
+    pub(crate) fn for_blas(self) -> (Operand<'a>, Stored) {
+        let shape = Matrix::column_major((), self.rows, self.columns).with_leading_dimension(self.leading).layout;
+        (self.memory, Stored { at: self.memory.address(), size: self.size, ..shape })
+    }
+
     fn with(self, layout: Layout) -> Self {
         Self { layout, ..self }
     }
@@ -283,6 +289,11 @@ impl<'a> Dense<'a> {
     /// No more than it has.
     pub(crate) fn first_rows(self, rows: usize) -> Self {
         self.with(Layout { rows: rows.min(self.rows), ..self.layout })
+    }
+
+    /// Without so many at its top.
+    pub(crate) fn below(self, rows: usize) -> Self {
+        self.transposed().some_columns(rows..self.rows).transposed()
     }
 
     /// No others than it has.

@@ -37,7 +37,7 @@ impl Pivots {
         require(self.shape == shape, || {
             format!("the pivots are for {rows} by {columns}, and `a` is {} by {}", shape[0], shape[1])
         })?;
-        Ok(Layout::of::<i32>("pivots", 1, self.indices.len()))
+        Ok(Layout { count: a.least(), ..Layout::of::<i32>("pivots", 1, self.words) })
     }
 
     /// Their memory, if they are for the shape of `a`.
