@@ -19,7 +19,7 @@ const MARK: &str = "\u{feff}";
 pub(crate) fn compile<T>(name: &str, options: &[&str], compile: impl Fn(&str, &[&str]) -> Result<T>) -> Result<T> {
     let (mut outcome, mut mirror) = (compile(name, options), Mirror::new());
     while let Err(error) = &outcome {
-        let log = error.log().unwrap_or_default().replace(&mirror.root, "");
+        let log = error.log().unwrap_or_default().replace(&mirror.name(name), name).replace(&mirror.root, "");
         let (error, files) = (error.clone().with_log(log.clone()), marked(&log));
         let Some(first) = files.first() else { return Err(error) };
         let before = mirror.replaced.len();
@@ -28,7 +28,7 @@ pub(crate) fn compile<T>(name: &str, options: &[&str], compile: impl Fn(&str, &[
                 format!("NVRTC cannot read {first}, which starts with a byte order mark; save it without one");
             return Err(Error::new(ErrorKind::Compilation, message).with_log(log.clone()).at(error.location()));
         }
-        let options = Vec::from_iter(options.iter().map(|option| mirror.option(option)));
+        let options = mirror.options(options);
         outcome = compile(&mirror.name(name), &Vec::from_iter(options.iter().map(String::as_str)));
     }
     outcome
@@ -43,6 +43,8 @@ fn marked(log: &str) -> BTreeSet<&str> {
 
 struct Mirror {
     /// It is made at first need.
+    folder: PathBuf,
+    /// What stands for `/`. It lies deep in that folder, so that a `..` too many does not reach other users' files.
     root: String,
     /// The real paths that have a folder or a copy here. Each has its parent among them, so nothing is written through a link.
     replaced: BTreeSet<PathBuf>,
@@ -52,8 +54,9 @@ impl Mirror {
     #[inline]
     fn new() -> Self {
         let name = format!("gpubind-{}-{:016x}", process::id(), RandomState::new().hash_one(()));
-        let root = env::temp_dir().join(name);
-        Self { root: path::absolute(&root).unwrap_or(root).display().to_string(), replaced: BTreeSet::new() }
+        let folder = env::temp_dir().join(name);
+        let folder = path::absolute(&folder).unwrap_or(folder);
+        Self { root: folder.display().to_string() + &"/-".repeat(16), folder, replaced: BTreeSet::new() }
     }
 
     #[inline]
@@ -67,12 +70,16 @@ impl Mirror {
     }
 
     #[inline]
-    fn option(&self, option: &str) -> String {
-        let folder = ["-I", "--include-path="].into_iter().find_map(|start| option.strip_prefix(start));
-        folder.map_or_else(
-            || option.to_owned(),
-            |folder| format!("-I{}", self.name(folder.trim_start_matches(['=', ' ']))),
-        )
+    fn options(&self, originals: &[&str]) -> Vec<String> {
+        let mirrored = |(before, option): (&&str, &&str)| match ["-I", "--include-path"]
+            .into_iter()
+            .find_map(|start| option.strip_prefix(start))
+        {
+            _ if ["-I", "--include-path"].contains(before) => self.name(option),
+            Some(folder) if !folder.is_empty() => format!("-I{}", self.name(folder.trim_start_matches(['=', ' ']))),
+            _ => (*option).to_owned(),
+        };
+        [""].iter().chain(originals).zip(originals).map(mirrored).collect()
     }
 
     /// Replaces `file`, and each folder on the way to it, which may be one that `..` or a link leaves again.
@@ -80,6 +87,9 @@ impl Mirror {
     fn clean(&mut self, file: &Path) -> io::Result<()> {
         for step in path::absolute(file)?.ancestors() {
             Vec::from_iter(step.canonicalize()?.ancestors()).into_iter().rev().try_for_each(|it| self.replace(it))?;
+            if let Ok(target) = step.read_link() {
+                self.clean(&step.with_file_name(target))?;
+            }
         }
         Ok(())
     }
@@ -111,7 +121,11 @@ impl Mirror {
         {
             use std::os::unix::fs::{DirBuilderExt, symlink};
 
-            fs::DirBuilder::new().mode(0o700).create(self.path(real))?;
+            let mut builder = fs::DirBuilder::new();
+            if self.replaced.is_empty() {
+                builder.mode(0o700).create(&self.folder)?;
+            }
+            builder.recursive(true).create(self.path(real))?;
             self.replaced.insert(real.to_owned());
             fs::read_dir(real)?.try_for_each(|entry| {
                 let entry = entry?.path();
@@ -126,7 +140,7 @@ impl Drop for Mirror {
     #[inline]
     fn drop(&mut self) {
         if !self.replaced.is_empty() {
-            let _ = fs::remove_dir_all(&self.root);
+            let _ = fs::remove_dir_all(&self.folder);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The real NVRTC.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::sync::Arc;
 
 use gpubind::ErrorKind;
@@ -75,8 +76,11 @@ pub fn a_compilation_can_be_cancelled_where_the_release_allows(_: Machine) -> Ou
 pub fn headers_on_disk_may_have_a_byte_order_mark(_: Machine) -> Outcome {
     let folder = tempfile::tempdir()?;
     let path = |name: &str| folder.path().join(name);
-    ["include/inner", "include/beside", "elsewhere"].iter().try_for_each(|name| fs::create_dir_all(path(name)))?;
-    std::os::unix::fs::symlink(path("elsewhere"), path("include/linked"))?;
+    ["include/inner", "include/beside", "between", "elsewhere"]
+        .iter()
+        .try_for_each(|name| fs::create_dir_all(path(name)))?;
+    symlink(path("elsewhere"), path("between/current"))?;
+    symlink(path("between/current"), path("include/linked"))?;
     let files = [
         ("include/inner/saved.h", "\u{feff}#pragma once\r\n#include \"second.h\"\r\nconstexpr int saved = value;\r\n"),
         ("include/inner/second.h", "\u{feff}#include <linked/third.h>\r\n"),
@@ -101,6 +105,10 @@ pub fn headers_on_disk_may_have_a_byte_order_mark(_: Machine) -> Outcome {
         log.starts_with(&place) && log.contains("stale") && !error.to_string().contains("gpubind-"),
         "{error}: {log}"
     );
+
+    let apart = CompileOptions::new().with_option("-I").with_option(path("include").to_string_lossy());
+    let error = device.compile_with("#include <inner/saved.h>\n#error wrong", &apart).unwrap_err();
+    assert!(error.log().is_some_and(|log| log.starts_with("source.cu(2)")), "{error}");
 
     let error = device.compile(&format!("#include \"{}\"", path("near.h").display())).unwrap_err();
     assert!(error.to_string().contains("near.h, which starts with a byte order mark"), "{error}");

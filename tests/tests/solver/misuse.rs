@@ -132,7 +132,7 @@ fn faulty_lu(rig: &Rig, fault: &str) -> Outcome<(gpubind::Result<()>, Vec<usize>
     const FAULT: &str = "GPUBIND_SIM_SOLVER_FAULT";
     let (solver, _) = start(rig)?;
     let (mut a, mut status) = (rig.other.upload(&[1.0f32, 2.0, 3.0, 4.0])?, rig.other.zeros(1)?);
-    let mut pivots = solver.pivots(2, 2)?;
+    let mut pivots = solver.getrf(m(&mut rig.other.upload(&[1.0f32, 2.0, 3.0, 4.0])?, 2, 2))?;
     // SAFETY: the case has the process to itself, and no other thread reads the environment.
     unsafe { std::env::set_var(FAULT, fault) };
     let outcome = solver.getrf_into(m(&mut a, 2, 2), &mut pivots, &mut status);
@@ -150,7 +150,7 @@ fn simulated_pivots_stay_within_their_matrix(rig: &Rig) -> Outcome {
 fn simulated_routines_are_not_repeated_on_what_they_overwrote(rig: &Rig) -> Outcome {
     let (outcome, swaps, _) = faulty_lu(rig, "memory")?;
     fails(OutOfMemory, outcome, "cached");
-    assert_eq!(swaps, [0, 1]);
+    assert_eq!(swaps, [1, 1], "the pivots are those from before");
     Ok(())
 }
 

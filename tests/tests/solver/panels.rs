@@ -1,6 +1,6 @@
 //! LU by panels, which keeps an overflow out of cuSOLVER. A low bound on a call gives narrow ones with any library.
 
-use gpubind::ErrorKind::Singular;
+use gpubind::ErrorKind::{InvalidValue, Singular};
 use gpubind_tests::cases;
 use gpubind_tests::families::Rig;
 use gpubind_tests::needs::Outcome;
@@ -16,6 +16,7 @@ cases![
     reference_lu_by_panels_names_the_first_failed_pivot,
     reference_lu_keeps_a_tiny_column_beside_a_huge_one,
     reference_lu_divides_by_subnormal_pivots,
+    reference_lu_by_panels_tells_an_overflow_from_bad_input,
     reference_lu_by_panels_ends_on_a_pivot_that_shrinks,
 ];
 
@@ -112,5 +113,25 @@ fn reference_lu_by_panels_ends_on_a_pivot_that_shrinks(rig: &Rig) -> Outcome {
             Ok(())
         };
         rig.with_most(CUTTING, || tried.step_by(10).try_for_each(check))
+    })
+}
+
+/// The second pivot is twice the `corner`'s elements.
+fn reference_lu_by_panels_tells_an_overflow_from_bad_input(rig: &Rig) -> Outcome {
+    let t = &Trial::new(rig)?;
+    let factor = |order, corner: f64| -> Outcome<_> {
+        let element =
+            |i, j| if i < 2 && j < 2 { if i > j { -corner } else { corner } } else { f64::from(u8::from(i == j)) };
+        let mut a = t.put(&Dense::new(order, order, |i, j| element(i, j).into()))?;
+        Ok(call!(t, t.solver.getrf(lend!(a))))
+    };
+    t.each_type(&mut || {
+        let check = |order| {
+            let huge = if t.is_double() { 1e308 } else { 3e38 };
+            assert_eq!(refused(factor(order, huge)?, Singular, &["not finite"]).pivot(), Some(1));
+            refused(factor(order, f64::INFINITY)?, InvalidValue, &["infinite or NaN"]);
+            Ok(())
+        };
+        rig.with_most(CUTTING, || [4, 12].into_iter().try_for_each(check))
     })
 }

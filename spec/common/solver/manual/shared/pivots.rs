@@ -1,7 +1,7 @@
 //! The swaps of rows that belong to LU factors.
 
 use gpubind_support::attached::{Operand, require};
-use gpubind_support::{Buffer, Result, Stream, convert};
+use gpubind_support::{Buffer, Queue, Result, Stream, convert};
 
 use super::dense::{Dense, Layout};
 
@@ -30,6 +30,23 @@ impl Pivots {
     pub(crate) unsafe fn unwritten(stream: &Stream, shape: [usize; 2], words: usize) -> Result<Self> {
         // SAFETY: the caller owes the same.
         Ok(Self { indices: unsafe { stream.uninit(shape[0].min(shape[1]) * words)? }, words, shape })
+    }
+
+    /// Has `factor` write new ones, which one copy then puts in their place. A graph that holds these may be replayed at any
+    /// time, so it must never find them half made.
+    ///
+    /// # Safety
+    ///
+    /// If `factor` succeeds, it has queued the writing of a row to each.
+    pub(crate) unsafe fn replace(
+        &mut self,
+        stream: &Stream,
+        factor: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: the caller owes the same.
+        let mut new = unsafe { Self::unwritten(stream, self.shape, self.words)? };
+        factor(&mut new)?;
+        stream.copy(new.indices.view(), self.indices.view_mut())
     }
 
     fn layout(&self, a: &Layout) -> Result<Layout> {

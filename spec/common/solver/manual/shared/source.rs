@@ -17,7 +17,7 @@ struct part { word at, rows, columns, down, across, count, stride, side, parts, 
 /* A slot is what shares one size: a matrix of `a`, or one of its columns. */
 struct job {
     struct part a, from;
-    word sizes, status, pivots, pivot_words, by_column, conjugates, change, panel;
+    word sizes, status, pivots, pivot_words, by_column, conjugates, change, panel, keeps_failure;
     long long low, high, halves;
     double value, negligible;
 };
@@ -209,6 +209,7 @@ KERNEL solver_factor(struct job job) {
     __syncthreads();
     if (!is_needed) return;
     if (job.from.at) EACH_NUMBER(set(job.a, it, get(job.from, it)))
+    if (job.status) EACH_NUMBER(if (size_of(get(job.a, it)) >= NOT_FINITE) atomicMax(&is_not_finite, 1))
     for (word step = 0; step < len; step++) {
         __syncthreads();
         word best = pivot_of(job.a, step);
@@ -221,14 +222,11 @@ KERNEL solver_factor(struct job job) {
         }
         __syncthreads();
         struct number pivot = load(job.a, step, step);
-        if (!failed && !pivot.re && !pivot.im) failed = step + 1;
+        unsigned re = size_of(pivot.re), im = size_of(pivot.im), size = re < im ? im : re;
+        if (!failed && (!size || size >= NOT_FINITE)) failed = step + 1;
         eliminate(job.a, step);
     }
-    if (!job.status) return;
-    __syncthreads();
-    EACH_NUMBER(if (size_of(get(job.a, it)) >= NOT_FINITE) atomicMax(&is_not_finite, 1))
-    __syncthreads();
-    if (threadIdx.x == 0) *(int *)job.status = is_not_finite ? -1 : (int)failed;
+    if (job.status && threadIdx.x == 0) *(int *)job.status = is_not_finite ? -1 : (int)failed;
 }
 
 /* Makes the swaps of one `panel` in each column. */
@@ -281,6 +279,7 @@ KERNEL solver_find(struct job job) {
         if (column >= NOT_FINITE || own <= size_of(least)) atomicMax(&from_end, (unsigned)(job.a.columns - i));
     }
     __syncthreads();
-    if (threadIdx.x == 0) *(int *)job.status = from_end ? (int)(job.a.columns - from_end + 1) : 0;
+    if (threadIdx.x != 0 || (job.keeps_failure && *(int *)job.status)) return;
+    *(int *)job.status = from_end ? (int)(job.a.columns - from_end + 1) : 0;
 }
 "#;

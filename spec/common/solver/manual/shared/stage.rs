@@ -58,6 +58,7 @@ pub(super) struct Task<'a> {
     /// A member for each pivot, whose columns are its words.
     pub pivots: Option<Dense<'a>>,
     pub panel: usize,
+    pub keeps_failure: bool,
     pub by_column: bool,
     pub change: Change,
     pub exponents: [i32; 2],
@@ -226,13 +227,13 @@ impl Stage {
         let conjugates = from.is_some_and(|from| from.is_conjugated != a.is_conjugated);
         let [low, high, halves] = [low, high, halves].map(|it| i64::from(it) as u64);
         let pivot_words = pivots.map_or(0, |it| it.columns) as u64;
-        let mut job = [0u64; 33];
+        let mut job = [0u64; 34];
         job[..10].copy_from_slice(&words(a));
         job[10..20].copy_from_slice(&from.map(words).unwrap_or_default());
         job[20..24].copy_from_slice(&[address(sizes), address(status), address(pivots), pivot_words]);
         job[24..27].copy_from_slice(&[by_column.into(), conjugates.into(), change as u64]);
-        job[27..31].copy_from_slice(&[task.panel as u64, low, high, halves]);
-        job[31..].copy_from_slice(&[value, a.negligible()].map(f64::to_bits));
+        job[27..32].copy_from_slice(&[task.panel as u64, task.keeps_failure.into(), low, high, halves]);
+        job[32..].copy_from_slice(&[value, a.negligible()].map(f64::to_bits));
         let config = LaunchConfig::new((blocks as u32, slots.min(65_535) as u32), THREADS);
         let [a, from, sizes, status, pivots] = memory.map(Indirect);
         // SAFETY: the kernel takes a `job`, and stays within the matrices that it describes, which have been checked.

@@ -97,7 +97,12 @@ impl Stage {
         self.launch(Kernel::Find, a, Task { status: Some(status), ..Task::default() })
     }
 
-    /// The same for one that is no more than the rounding of its column of the triangle.
+    /// The same, unless `status` already has a failure.
+    pub(crate) fn find_failed_pivot(&self, a: Dense<'_>, status: Dense<'_>) -> Result<()> {
+        self.launch(Kernel::Find, a, Task { status: Some(status), keeps_failure: true, ..Task::default() })
+    }
+
+    /// As `find_zero`, for one that is no more than the rounding of its column of the triangle.
     pub(crate) fn find_dependent(&self, r: Dense<'_>, status: Dense<'_>) -> Result<()> {
         let task = Task { by_column: true, ..Task::default() };
         let (sizes, value) = (self.measure(r, task)?, 16.0 * r.epsilon() * (r.columns as f64).sqrt());
