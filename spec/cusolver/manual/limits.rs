@@ -9,10 +9,6 @@ pub(crate) use crate::cublas::products::check as check_device;
 /// the eigenvalues that come from that, `gesvda` and the routines for batches do not.
 pub(crate) const SCALES_ITSELF: bool = true;
 
-/// The LU of 12.0 takes a NaN for 0. On an H200 it does not end on more than 1,100 rows if an element is infinite,
-/// or overflows on the way, or if the reciprocal of a pivot does.
-pub(crate) const LU_TAKES_ANY: bool = false;
-
 /// The most elements for LU, Cholesky's factor and QR.
 pub(crate) const MOST_ELEMENTS: usize = usize::MAX;
 

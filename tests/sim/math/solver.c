@@ -110,12 +110,12 @@ static int has_fault(const char *name) {
 
 static double real_at(const struct call *c, const char *at, size_t i) { return real_size(c) == 4 ? ((float *)at)[i] : ((double *)at)[i]; }
 
-/* Under a low bound on a call it stands for cuSOLVER's, and fails where that might never end. */
+/* It fails on a pivot that is subnormal or not finite, where rocSOLVER's goes wrong and cuSOLVER's may never end. */
 static void lu(struct call *c) {
     int *pivots = (int *)P(6);
     char *matrix = P(2);
     LAPACK(c->name, N(0), N(1), matrix, N(3), pivots, P(7));
-    for (int i = 0, parts = 1 + is_complex(c); i < A(0) && i < A(1) && getenv("GPUBIND_SIM_MOST"); i++) {
+    for (int i = 0, parts = 1 + is_complex(c); i < A(0) && i < A(1); i++) {
         size_t at = (size_t)i * (A(3) + 1) * parts;
         double size = fmax(fabs(real_at(c, matrix, at)), fabs(real_at(c, matrix, at + parts - 1)));
         if (size && !(real_size(c) == 4 ? isnormal((float)size) : isnormal(size))) c->status = BROKEN;

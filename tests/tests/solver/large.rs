@@ -126,8 +126,7 @@ fn large_matrices_with_infinities_end(rig: &Rig) -> Outcome {
     let (solver, mut rng) = (Solver::new(&rig.stream)?, fastrand::Rng::with_seed(1));
     let noise = Vec::from_iter((0..N * N).map(|_| rng.f32() * 2.0 - 1.0));
     let mut huge = rig.other.upload(&Vec::from_iter(noise.iter().map(|it| it * 2e38)))?;
-    let outcome = solver.getrf(Matrix::column_major(&mut huge, N, N));
-    assert_eq!(outcome.err().map(|it| it.kind()), rig.stream.device().as_cuda().map(|_| Singular));
+    refused(solver.getrf(Matrix::column_major(&mut huge, N, N)), Singular, &["not finite"]);
     let infinite =
         rig.other.upload(&Vec::from_iter(noise.iter().map(|&it| if it > 0.9 { f32::INFINITY } else { it })))?;
     let (mut a, mut values, tall) = (huge, rig.other.zeros::<f32>(N)?, N * N / 16);
@@ -161,7 +160,7 @@ fn large_eliminations_that_overflow_end(rig: &Rig) -> Outcome {
         solver.getrf(Matrix::column_major(&mut rig.other.upload(&narrow)?, N, N)),
         solver.getrf(Matrix::column_major(&mut rig.other.upload(&wide)?, N, N)),
     ];
-    for outcome in outcomes.into_iter().filter(|_| rig.stream.device().as_cuda().is_some()) {
+    for outcome in outcomes {
         refused(outcome, Singular, &["not finite"]);
     }
     Ok(())

@@ -127,15 +127,15 @@ fn a_solver_keeps_its_settings(rig: &Rig) -> Outcome {
     Ok(solver.close()?)
 }
 
-/// Queues the LU of a matrix of 2 rows, while the simulated library has a `fault`. Gives the swaps and the status too.
+/// Queues the LU of 30 by 2 rising numbers, while the simulated library has a `fault`. Gives the swaps and the status too.
 fn faulty_lu(rig: &Rig, fault: &str) -> Outcome<(gpubind::Result<()>, Vec<usize>, Vec<i32>)> {
     const FAULT: &str = "GPUBIND_SIM_SOLVER_FAULT";
     let (solver, _) = start(rig)?;
-    let (mut a, mut status) = (rig.other.upload(&[1.0f32, 2.0, 3.0, 4.0])?, rig.other.zeros(1)?);
-    let mut pivots = solver.getrf(m(&mut rig.other.upload(&[1.0f32, 2.0, 3.0, 4.0])?, 2, 2))?;
+    let (mut a, mut status) = (rig.other.upload(&Vec::from_iter((1..=60u8).map(f32::from)))?, rig.other.zeros(1)?);
+    let mut pivots = solver.pivots(30, 2)?;
     // SAFETY: the case has the process to itself, and no other thread reads the environment.
     unsafe { std::env::set_var(FAULT, fault) };
-    let outcome = solver.getrf_into(m(&mut a, 2, 2), &mut pivots, &mut status);
+    let outcome = solver.getrf_into(m(&mut a, 30, 2), &mut pivots, &mut status);
     // SAFETY: likewise.
     unsafe { std::env::remove_var(FAULT) };
     Ok((outcome, solver.swaps(&pivots)?, rig.other.download(&status)?))
@@ -143,14 +143,14 @@ fn faulty_lu(rig: &Rig, fault: &str) -> Outcome<(gpubind::Result<()>, Vec<usize>
 
 fn simulated_pivots_stay_within_their_matrix(rig: &Rig) -> Outcome {
     let (outcome, swaps, status) = faulty_lu(rig, "pivots")?;
-    assert_eq!((swaps, status), (vec![0, 1], vec![-1]));
+    assert_eq!((swaps, status), (vec![29, 29], vec![0]));
     Ok(outcome?)
 }
 
 fn simulated_routines_are_not_repeated_on_what_they_overwrote(rig: &Rig) -> Outcome {
     let (outcome, swaps, _) = faulty_lu(rig, "memory")?;
     fails(OutOfMemory, outcome, "cached");
-    assert_eq!(swaps, [1, 1], "the pivots are those from before");
+    assert_eq!(swaps, [0, 1], "the pivots are those from before");
     Ok(())
 }
 

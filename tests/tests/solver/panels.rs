@@ -1,4 +1,4 @@
-//! LU by panels, which keeps an overflow out of cuSOLVER. A low bound on a call gives narrow ones with any library.
+//! LU by panels, which keeps an overflow out of the libraries. A low bound on a call gives narrow ones.
 
 use gpubind::ErrorKind::{InvalidValue, Singular};
 use gpubind_tests::cases;
@@ -39,7 +39,8 @@ fn reference_lu_by_panels_swaps_across_them(rig: &Rig) -> Outcome {
     };
     t.each_type(&mut || {
         rig.with_most(CUTTING, || [[20, 20], [23, 11], [11, 23], [10, 11]].into_iter().try_for_each(check))?;
-        [[20, 20], [21, 2], [600, 270], [270, 1100]].into_iter().filter(|_| t.is_cuda()).try_for_each(check)
+        let large = [[600, 270], [270, 1100]].into_iter().filter(|_| t.is_cuda());
+        [[20, 20], [21, 2], [70, 66]].into_iter().chain(large).try_for_each(check)
     })
 }
 

@@ -7,9 +7,6 @@ pub(crate) use crate::hipblas::products::check as check_device;
 /// It squares elements as they are, so those far from 1 give wrong results, and so does a NaN.
 pub(crate) const SCALES_ITSELF: bool = false;
 
-/// Its LU ends on any numbers, and keeps a NaN.
-pub(crate) const LU_TAKES_ANY: bool = true;
-
 /// The most elements for LU, Cholesky's factor and QR.
 pub(crate) const MOST_ELEMENTS: usize = i32::MAX as usize;
 

@@ -816,7 +816,7 @@ impl Solver {
     }
 
     /// Replaces `a` by its factors in `p * a = l * u`: `u` from the diagonal up, and below that `l`, whose diagonal is 1.
-    /// It blocks until those are known. A pivot of exactly 0 is a `Singular` error, and with cuSOLVER so is one that overflows.
+    /// It blocks until those are known. A pivot that is exactly 0, or overflows, is a `Singular` error.
     ///
     /// With `cusolver`:
     /// Calls `cusolverDnXgetrf`, `cusolverDnXgetrf_bufferSize`, on 11.7 to 12.0.

@@ -121,12 +121,11 @@ impl Balance<'_> {
         self.stage.launch(Kernel::Scale, result, task)
     }
 
-    /// The same for the `u` of one matrix's LU factors. Its kernel also replaces each of the `pivots` that is no row, and
-    /// then makes a `status` of 0 into -1. Unless `panel` is 0, they have counted from the top of panels so wide.
+    /// The same for the `u` of one matrix's LU factors. Its kernel also makes the `pivots`, which have counted from the top
+    /// of panels so wide, count from that of the matrix.
     pub(crate) fn undo_lu(&self, [factors, pivots, status]: [Dense<'_>; 3], panel: usize) -> Result<()> {
-        let sizes = self.sizes.as_ref().map(Temporary::dense);
-        let (status, pivots, halves) = (Some(status), Some(pivots), if sizes.is_some() { -2 } else { 0 });
-        let task = Task { sizes, status, pivots, panel, halves, value: f64::NAN, ..self.task };
+        let (sizes, status, pivots) = (self.sizes.as_ref().map(Temporary::dense), Some(status), Some(pivots));
+        let task = Task { sizes, status, pivots, panel, halves: -2, value: f64::NAN, ..self.task };
         self.stage.launch(Kernel::Scale, factors.with_side(Fill::Upper), task)
     }
 

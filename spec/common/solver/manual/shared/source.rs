@@ -123,22 +123,15 @@ KERNEL solver_measure(struct job job) {
     }
 }
 
-/* Pivots count from the top of their `panel`, if there are several, and then from that of `a`. One that is no row
- * becomes one that swaps nothing, and a failure. */
-HELPER void confine(struct job job) {
+/* Pivots count from the top of their `panel`, and afterwards from that of `a`. */
+HELPER void renumber(struct job job) {
     word len = job.a.rows < job.a.columns ? job.a.rows : job.a.columns;
-    for (word i = (word)blockIdx.x * blockDim.x + threadIdx.x; i < len; i += (word)gridDim.x * blockDim.x) {
-        unsigned *row = (unsigned *)job.pivots + i * job.pivot_words, *high = row + job.pivot_words - 1;
-        if (job.panel) *row += (unsigned)(i - i % job.panel);
-        if (*row >= 1 && *row <= job.a.rows && (high == row || !*high)) continue;
-        *high = 0;
-        *row = (unsigned)i + 1;
-        if (!*(int *)job.status) *(int *)job.status = -1;
-    }
+    for (word i = (word)blockIdx.x * blockDim.x + threadIdx.x; i < len; i += (word)gridDim.x * blockDim.x)
+        ((unsigned *)job.pivots)[i * job.pivot_words] += (unsigned)(i - i % job.panel);
 }
 
 KERNEL solver_scale(struct job job) {
-    if (job.pivots && blockIdx.y == 0) confine(job);
+    if (job.pivots && blockIdx.y == 0) renumber(job);
     EACH_SLOT {
         unsigned size = job.sizes ? ((unsigned *)job.sizes)[slot] : 0;
         scale(job, slot, size);
