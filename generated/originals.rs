@@ -116,9 +116,6 @@ mod streams;
 #[path = "../spec/common/manual/textures.rs"]
 mod textures;
 
-#[path = "../spec/common/manual/vendor/batch_hooks.rs"]
-mod batch_hooks;
-
 #[path = "../spec/common/manual/vendor/discovery.rs"]
 mod discovery;
 
@@ -131,9 +128,6 @@ mod graph_hooks;
 #[path = "../spec/common/manual/vendor/green_contexts.rs"]
 mod green_contexts;
 
-#[path = "../spec/common/manual/vendor/interop.rs"]
-mod interop;
-
 #[path = "../spec/common/manual/vendor/launch_hooks.rs"]
 mod launch_hooks;
 
@@ -145,9 +139,6 @@ mod mapping_hooks;
 
 #[path = "../spec/common/manual/vendor/node_work.rs"]
 mod node_work;
-
-#[path = "../spec/common/manual/vendor/pointer_hooks.rs"]
-mod pointer_hooks;
 
 #[path = "../spec/common/manual/vendor/pool_hooks.rs"]
 mod pool_hooks;
@@ -335,8 +326,8 @@ mod coredump;
 #[path = "../spec/cuda/manual/driver.rs"]
 mod driver;
 
-#[path = "../spec/cuda/manual/graph_calls.rs"]
-mod graph_calls;
+#[path = "../spec/cuda/manual/graph_editor.rs"]
+mod graph_editor;
 
 #[path = "../spec/cuda/manual/green.rs"]
 mod green;
@@ -347,17 +338,14 @@ mod headers;
 #[path = "../spec/cuda/manual/launches.rs"]
 mod launches;
 
-#[path = "../spec/cuda/manual/memory_handles.rs"]
-mod memory_handles;
-
 #[path = "../spec/cuda/manual/messages.rs"]
 mod messages;
 
-#[path = "../spec/cuda/manual/mirror.rs"]
-mod mirror;
-
 #[path = "../spec/cuda/manual/pager.rs"]
 mod pager;
+
+#[path = "../spec/cuda/manual/pointer_facts.rs"]
+mod pointer_facts;
 
 #[path = "../spec/cuda/manual/primary.rs"]
 mod primary;
@@ -413,9 +401,6 @@ mod discarding;
 #[path = "../spec/hip/manual/driver.rs"]
 mod driver;
 
-#[path = "../spec/hip/manual/graph_calls.rs"]
-mod graph_calls;
-
 #[path = "../spec/hip/manual/graph_editor.rs"]
 mod graph_editor;
 
@@ -425,8 +410,8 @@ mod green;
 #[path = "../spec/hip/manual/launches.rs"]
 mod launches;
 
-#[path = "../spec/hip/manual/memory_handles.rs"]
-mod memory_handles;
+#[path = "../spec/hip/manual/nodes.rs"]
+mod nodes;
 
 #[path = "../spec/hip/manual/setup.rs"]
 mod setup;
@@ -487,6 +472,9 @@ mod release;
 
 #[path = "../spec/nvrtc/manual/fit.rs"]
 mod fit;
+
+#[path = "../spec/nvrtc/manual/mirror.rs"]
+mod mirror;
 
 #[path = "../spec/nvrtc/manual/preprocessor.rs"]
 mod preprocessor;

@@ -2,7 +2,6 @@
 
 use super::*;
 
-/// A launch, as a node takes it.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct KernelNode {
@@ -17,7 +16,6 @@ pub(crate) struct KernelNode {
     pub(crate) kernel_params: usize,
 }
 
-/// A copy of one range, as a node takes it.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct CopyNode {
@@ -26,7 +24,6 @@ pub(crate) struct CopyNode {
     pub(crate) bytes: usize,
 }
 
-/// A fill, as a node takes it.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct FillNode {
@@ -38,7 +35,6 @@ pub(crate) struct FillNode {
     pub(crate) pitch: usize,
 }
 
-/// A call on the host, as a node takes it.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct HostNode {
@@ -46,7 +42,6 @@ pub(crate) struct HostNode {
     pub(crate) user_data: usize,
 }
 
-/// An allocation, as a node takes it.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct AllocationNode {

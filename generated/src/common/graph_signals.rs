@@ -2,7 +2,6 @@
 
 use super::*;
 
-/// A batch of writes, as a node takes it.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct WritesNode {
@@ -11,7 +10,6 @@ pub(crate) struct WritesNode {
     pub(crate) param_array: usize,
 }
 
-/// One semaphore and its value, as a node takes them.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct SemaphoreNode {

@@ -23,7 +23,6 @@ impl PhysicalMemoryProperties {
     }
 }
 
-/// Physical memory of one device.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct PhysicalRequest {

@@ -15,6 +15,7 @@ mod arrays;
 mod attributes;
 mod batches;
 mod device;
+mod driver_calls;
 mod functions;
 mod graph_queries;
 mod launches;
@@ -36,6 +37,7 @@ pub use arrays::*;
 pub use attributes::*;
 pub use batches::*;
 pub use device::*;
+pub use driver_calls::*;
 pub use functions::*;
 pub use graph_queries::*;
 pub use launches::*;
@@ -56,5 +58,6 @@ pub use properties::*;
 use super::*;
 use core::time::Duration;
 use gpubind_support::{
-    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+    AtHome as _, Dim3, Error, ErrorKind, Exporter as _, Handle as _, Queue as _, Result,
+    convert,
 };

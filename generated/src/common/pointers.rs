@@ -23,15 +23,12 @@ impl MemoryType {
     pub const ALL: &'static [Self] = &[Self::Device, Self::Host, Self::Managed];
 }
 
-/// A fact about a range of managed memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(dead_code)]
 pub(crate) enum RangeAttribute {
-    /// Whether readers keep copies.
     #[doc(alias("CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY", "hipMemRangeAttributeReadMostly"))]
     ReadMostly,
-    /// Where it should stay.
     #[doc(
         alias(
             "CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION",
@@ -39,10 +36,8 @@ pub(crate) enum RangeAttribute {
         )
     )]
     PreferredLocation,
-    /// Where it stays mapped.
     #[doc(alias("CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY", "hipMemRangeAttributeAccessedBy"))]
     AccessedBy,
-    /// Where it was last sent.
     #[doc(
         alias(
             "CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION",
@@ -61,30 +56,6 @@ impl RangeAttribute {
         Self::AccessedBy,
         Self::LastPrefetchLocation,
     ];
-}
-
-/// `PinnedFlags`, in the same order.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) struct HostFlags(u64);
-gpubind_support::bitflags::bitflags! {
-    impl HostFlags: u64 {
-        /// For all devices.
-        #[doc(alias("CU_MEMHOSTALLOC_PORTABLE", "hipHostMallocPortable"))]
-        const PORTABLE = 1 << 0;
-        /// For kernels.
-        #[doc(alias("CU_MEMHOSTALLOC_DEVICEMAP", "hipHostMallocMapped"))]
-        const MAPPED = 1 << 1;
-        /// Not cached.
-        #[doc(alias("CU_MEMHOSTALLOC_WRITECOMBINED", "hipHostMallocWriteCombined"))]
-        const WRITE_COMBINED = 1 << 2;
-    }
-}
-
-impl core::fmt::Debug for HostFlags {
-    #[inline]
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        gpubind_support::convert::debug_flags("HostFlags", self, f)
-    }
 }
 
 /// What the driver knows of an address.

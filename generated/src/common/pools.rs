@@ -23,15 +23,12 @@ impl MemoryAccess {
     pub const ALL: &'static [Self] = &[Self::None, Self::Read, Self::ReadWrite];
 }
 
-/// What memory can be exported as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(dead_code)]
 pub(crate) enum ShareAs {
-    /// Nothing.
     #[doc(alias("CU_MEM_HANDLE_TYPE_NONE", "hipMemHandleTypeNone"))]
     None,
-    /// A file descriptor.
     #[doc(
         alias(
             "CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR",
@@ -134,7 +131,6 @@ impl PoolOptions {
     }
 }
 
-/// A pool of one device's memory.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct PoolRequest {
@@ -143,14 +139,12 @@ pub(crate) struct PoolRequest {
     pub(crate) max_size: Option<usize>,
 }
 
-/// A device, as a place for memory.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct DeviceLocation {
     pub(crate) id: i32,
 }
 
-/// The right of a device to read and write.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct AccessGrant {

@@ -149,14 +149,12 @@ impl core::fmt::Debug for ExternalMemoryFlags {
     }
 }
 
-/// The driver's part of an `IpcHandle`.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct Opaque {
     pub(crate) reserved: [u8; 64],
 }
 
-/// External memory, by one of two handles.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct MemoryImport {
@@ -167,7 +165,6 @@ pub(crate) struct MemoryImport {
     pub(crate) flags: ExternalMemoryFlags,
 }
 
-/// An external semaphore, by one of two handles.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct SemaphoreImport {
@@ -176,7 +173,6 @@ pub(crate) struct SemaphoreImport {
     pub(crate) win32: Option<usize>,
 }
 
-/// A part of external memory.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[allow(dead_code)]
 pub(crate) struct ExternalRange {

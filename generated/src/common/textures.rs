@@ -204,23 +204,18 @@ impl ViewFormat {
     ];
 }
 
-/// Which fields of a `TexelMemory` count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(dead_code)]
 pub(crate) enum TexelKind {
-    /// `array`.
     #[doc(alias("CU_RESOURCE_TYPE_ARRAY", "HIP_RESOURCE_TYPE_ARRAY"))]
     Array,
-    /// `mipmap`.
     #[doc(
         alias("CU_RESOURCE_TYPE_MIPMAPPED_ARRAY", "HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY")
     )]
     MipmappedArray,
-    /// The `linear_` ones.
     #[doc(alias("CU_RESOURCE_TYPE_LINEAR", "HIP_RESOURCE_TYPE_LINEAR"))]
     Linear,
-    /// The rest.
     #[doc(alias("CU_RESOURCE_TYPE_PITCH2D", "HIP_RESOURCE_TYPE_PITCH2D"))]
     Pitch2D,
 }

@@ -6,11 +6,11 @@
 //!
 //! # The C functions behind hand-written wrappers
 //!
+//! - [`Multiprocessors::split()`]: Calls `cuDevSmResourceSplitByCount`, on 12.4 to 13.5.
+//! - [`Multiprocessors::split_into()`]: Calls `cuDevSmResourceSplit`, on 13.1 to 13.5.
 //! - [`lock_process()`]: Calls `cuCheckpointProcessLock`, on 12.8 to 13.5.
 //! - [`Coredump::global()`]: Calls `cuCoredumpGetAttributeGlobal`, on 12.1 to 13.5.
 //! - [`Coredump::set_global()`]: Calls `cuCoredumpSetAttributeGlobal`, on 12.1 to 13.5.
-//! - [`Multiprocessors::split()`]: Calls `cuDevSmResourceSplitByCount`, on 12.4 to 13.5.
-//! - [`Multiprocessors::split_into()`]: Calls `cuDevSmResourceSplit`, on 13.1 to 13.5.
 //! - [`DriverLog::new()`]: Calls `cuLogsCurrent`, on 12.9 to 13.5.
 //! - [`DriverLog::read()`]: Calls `cuLogsDumpToMemory`, on 12.9 to 13.5.
 //! - [`DriverLog::write_to()`]: Calls `cuLogsDumpToFile`, on 12.9 to 13.5.
@@ -57,15 +57,6 @@ pub(crate) mod streams;
 #[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/textures.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/textures.rs")]
 pub(crate) mod textures;
-#[cfg_attr(
-    gpubind_originals,
-    path = "../../../spec/common/manual/vendor/batch_hooks.rs"
-)]
-#[cfg_attr(
-    not(gpubind_originals),
-    path = "../hand-written/common/manual/vendor/batch_hooks.rs"
-)]
-pub(crate) mod batch_hooks;
 #[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/discovery.rs")]
 #[cfg_attr(
     not(gpubind_originals),
@@ -99,12 +90,6 @@ pub(crate) mod graph_hooks;
     path = "../hand-written/common/manual/vendor/green_contexts.rs"
 )]
 pub(crate) mod green_contexts;
-#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/interop.rs")]
-#[cfg_attr(
-    not(gpubind_originals),
-    path = "../hand-written/common/manual/vendor/interop.rs"
-)]
-pub(crate) mod interop;
 #[cfg_attr(
     gpubind_originals,
     path = "../../../spec/common/manual/vendor/launch_hooks.rs"
@@ -138,15 +123,6 @@ pub(crate) mod mapping_hooks;
     path = "../hand-written/common/manual/vendor/node_work.rs"
 )]
 pub(crate) mod node_work;
-#[cfg_attr(
-    gpubind_originals,
-    path = "../../../spec/common/manual/vendor/pointer_hooks.rs"
-)]
-#[cfg_attr(
-    not(gpubind_originals),
-    path = "../hand-written/common/manual/vendor/pointer_hooks.rs"
-)]
-pub(crate) mod pointer_hooks;
 #[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/pool_hooks.rs")]
 #[cfg_attr(
     not(gpubind_originals),
@@ -204,9 +180,9 @@ pub(crate) mod coredump;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/driver.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/driver.rs")]
 pub(crate) mod driver;
-#[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/graph_calls.rs")]
-#[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/graph_calls.rs")]
-pub(crate) mod graph_calls;
+#[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/graph_editor.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/graph_editor.rs")]
+pub(crate) mod graph_editor;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/green.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/green.rs")]
 pub(crate) mod green;
@@ -216,21 +192,18 @@ pub(crate) mod headers;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/launches.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/launches.rs")]
 pub(crate) mod launches;
-#[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/memory_handles.rs")]
-#[cfg_attr(
-    not(gpubind_originals),
-    path = "../hand-written/cuda/manual/memory_handles.rs"
-)]
-pub(crate) mod memory_handles;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/messages.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/messages.rs")]
 pub(crate) mod messages;
-#[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/mirror.rs")]
-#[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/mirror.rs")]
-pub(crate) mod mirror;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/pager.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/pager.rs")]
 pub(crate) mod pager;
+#[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/pointer_facts.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/cuda/manual/pointer_facts.rs"
+)]
+pub(crate) mod pointer_facts;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/primary.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/primary.rs")]
 pub(crate) mod primary;
@@ -301,7 +274,7 @@ pub use reviewed::*;
 #[allow(unused_imports)]
 pub(crate) use crate::common::{
     AccessGrant, AllocationNode, CopyNode, DeviceLocation, ExternalRange, FillNode,
-    HostFlags, HostNode, KernelNode, MemoryImport, Opaque, PhysicalRequest, PointerFacts,
+    HostNode, KernelNode, MemoryImport, Opaque, PhysicalRequest, PointerFacts,
     PoolRequest, RangeAttribute, SemaphoreImport, SemaphoreNode, ShareAs, TexelKind,
     TexelMemory, WritesNode,
 };
@@ -390,7 +363,8 @@ impl UserObject {
 
 /// A GPU. Every clone, and every other user in the process, shares its primary context.
 ///
-/// A call on it or on anything made from it first makes it the current device of the calling thread, and leaves it so.
+/// A call on it or on anything made from it makes it the current device of the calling thread. Where another one was
+/// current, the call puts that back.
 ///
 /// ```
 /// use gpubind::portable::Device;
@@ -406,7 +380,6 @@ impl UserObject {
 ///
 /// - [`Device::uninit_array()`]: Calls `cuArray3DCreate`, on 11.8 to 13.5.
 /// - [`Device::uninit_mipmapped_array()`]: Calls `cuMipmappedArrayCreate`, `cuMipmappedArrayGetLevel`, on 11.8 to 13.5.
-/// - [`Device::pinned()`]: Calls `cuMemHostAlloc`, on 11.8 to 13.5.
 /// - [`Device::set_limit()`]: Calls `cuCtxSetLimit`, on 11.8 to 13.5.
 /// - [`Device::keep_stack()`]: Calls `cuCtxSetLimit`, on 11.8 to 13.5.
 /// - [`Device::capture()`]: Calls `cuStreamBeginCapture`, on 11.8 to 13.5. Does the job of `cuStreamEndCapture`, on 11.8 to 13.5.
@@ -417,24 +390,21 @@ impl UserObject {
 /// - [`Device::pointer_attributes()`]: Calls `cuPointerGetAttributes`, on 11.8 to 13.5.
 /// - [`Device::set_syncs_memory_operations()`]: Calls `cuPointerSetAttribute`, on 11.8 to 13.5.
 /// - [`Device::range_attributes()`]: Calls `cuMemRangeGetAttribute`, on 11.8 to 13.5. Does the job of `cuMemRangeGetAttributes`, on 11.8 to 13.5.
-/// - [`Device::stream()`]: Does the job of `cuStreamCreate`, on 11.8 to 13.5.
-/// - [`Device::event()`]: Calls `cuEventCreate`, on 11.8 to 13.5.
 /// - [`Device::new()`]: Calls `cuDeviceGet`, on 11.8 to 13.5. Does the job of `cuDevicePrimaryCtxRetain`, `cuInit`, on 11.8 to 13.5.
 /// - [`Device::count()`]: Calls `cuDeviceGetCount`, on 11.8 to 13.5.
 /// - [`Device::all()`]: Calls `cuDeviceGet`, `cuDeviceGetCount`, on 11.8 to 13.5.
 /// - [`Device::with_pci_bus_id()`]: Calls `cuDeviceGetByPCIBusId`, on 11.8 to 13.5.
 /// - [`Device::current()`]: Calls `cuCtxGetDevice`, on 11.8 to 13.5. Does the job of `cuCtxGetDevice_v2`, on 13.0 to 13.5.
 /// - [`Device::exchange_capture_mode()`]: Calls `cuThreadExchangeStreamCaptureMode`, on 11.8 to 13.5.
-/// - [`Device::make_current()`]: Calls `cuCtxSetCurrent`, on 11.8 to 13.5. Does the job of `cuCtxGetCurrent`, on 11.8 to 13.5.
 /// - [`Device::load_module_with()`]: Calls `cuModuleLoadDataEx`, on 11.8 to 13.5.
-/// - [`Device::linker()`]: Calls `cuLinkCreate`, `cuLinkDestroy`, on 11.8 to 13.5.
-/// - [`Device::linker_with()`]: Calls `cuLinkCreate`, `cuLinkDestroy`, on 11.8 to 13.5.
+/// - [`Device::linker()`]: Calls `cuLinkCreate`, on 11.8 to 13.5.
+/// - [`Device::linker_with()`]: Calls `cuLinkCreate`, on 11.8 to 13.5.
 /// - [`Device::compile_named()`]: Calls `cuModuleLoadData`, on 11.8 to 13.5.
 /// - [`Device::coredump()`]: Calls `cuCoredumpGetAttribute`, on 12.1 to 13.5.
 /// - [`Device::set_coredump()`]: Calls `cuCoredumpSetAttribute`, on 12.1 to 13.5.
 /// - [`Device::green_context()`]: Calls `cuGreenCtxCreate`, `cuDevResourceGenerateDesc`, on 12.4 to 13.5.
 /// - [`Device::on_over_budget()`]: Calls `cuDeviceRegisterAsyncNotification`, on 12.4 to 13.5.
-/// - [`Device::is_active()`]: Calls `cuDeviceGet`, `cuDevicePrimaryCtxGetState`, on 11.8 to 13.5.
+/// - [`Device::is_active()`]: Calls `cuDevicePrimaryCtxGetState`, on 11.8 to 13.5.
 /// - [`Device::set_flags()`]: Calls `cuDevicePrimaryCtxSetFlags`, on 11.8 to 13.5. Does the job of `cuCtxSetFlags`, on 12.1 to 13.5.
 /// - [`Device::properties()`]: Does the job of `cuDeviceGetLuid`, `cuDeviceGetProperties`, on 11.8 to 13.5.
 #[doc(
@@ -445,10 +415,8 @@ impl UserObject {
         "cuArray3DCreate_v2",
         "cuCoredumpGetAttribute",
         "cuCoredumpSetAttribute",
-        "cuCtxGetCurrent",
         "cuCtxGetDevice",
         "cuCtxGetDevice_v2",
-        "cuCtxSetCurrent",
         "cuCtxSetFlags",
         "cuCtxSetLimit",
         "cuDevResourceGenerateDesc",
@@ -462,14 +430,11 @@ impl UserObject {
         "cuDevicePrimaryCtxSetFlags",
         "cuDevicePrimaryCtxSetFlags_v2",
         "cuDeviceRegisterAsyncNotification",
-        "cuEventCreate",
         "cuGreenCtxCreate",
         "cuInit",
         "cuLibraryLoadFromFile",
         "cuLinkCreate",
         "cuLinkCreate_v2",
-        "cuLinkDestroy",
-        "cuMemHostAlloc",
         "cuMemPoolCreate",
         "cuMemRangeGetAttribute",
         "cuMemRangeGetAttributes",
@@ -482,7 +447,6 @@ impl UserObject {
         "cuPointerSetAttribute",
         "cuStreamBeginCapture",
         "cuStreamBeginCapture_v2",
-        "cuStreamCreate",
         "cuStreamEndCapture",
         "cuThreadExchangeStreamCaptureMode",
         "cuUserObjectCreate",
@@ -517,9 +481,6 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// - [`Stream::capture_in()`]: Calls `cuMemMap`, `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.3 to 13.5.
 /// - [`Stream::upload_region()`]: Does the job of `cuMemcpyHtoA`, on 11.8 to 13.5.
 /// - [`Stream::fill_region()`]: Calls `cuMemsetD2D8Async`, on 11.8 to 13.5. Does the job of `cuMemsetD2D16`, `cuMemsetD2D16Async`, `cuMemsetD2D32`, `cuMemsetD2D32Async`, `cuMemsetD2D8`, on 11.8 to 13.5.
-/// - [`Stream::record()`]: Calls `cuEventRecord`, on 11.8 to 13.5. Does the job of `cuEventRecordWithFlags`, on 11.8 to 13.5.
-/// - [`Stream::prefetch()`]: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5. Does the job of `cuMemPrefetchAsync_v2`, on 12.2 to 12.9.
-/// - [`Stream::prefetch_to_host()`]: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5.
 /// - [`Stream::write_many_u32()`]: Calls `cuStreamBatchMemOp`, on 11.8 to 13.5. Does the job of `cuStreamBatchMemOp_v2`, on 11.8.
 /// - [`Stream::wait_u32()`]: Calls `cuStreamWaitValue32`, on 11.8 to 13.5. Does the job of `cuStreamWaitValue32_v2`, on 11.8.
 /// - [`Stream::wait_u64()`]: Calls `cuStreamWaitValue64`, on 11.8 to 13.5. Does the job of `cuStreamWaitValue64_v2`, on 11.8.
@@ -530,11 +491,7 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "cuArray3DCreate_v2",
         "cuArrayCreate",
         "cuArrayCreate_v2",
-        "cuEventRecord",
-        "cuEventRecordWithFlags",
         "cuMemMap",
-        "cuMemPrefetchAsync",
-        "cuMemPrefetchAsync_v2",
         "cuMemcpyHtoA",
         "cuMemcpyHtoA_v2",
         "cuMemsetD2D16",

@@ -49,15 +49,6 @@ pub(crate) mod streams;
 #[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/textures.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/textures.rs")]
 pub(crate) mod textures;
-#[cfg_attr(
-    gpubind_originals,
-    path = "../../../spec/common/manual/vendor/batch_hooks.rs"
-)]
-#[cfg_attr(
-    not(gpubind_originals),
-    path = "../hand-written/common/manual/vendor/batch_hooks.rs"
-)]
-pub(crate) mod batch_hooks;
 #[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/discovery.rs")]
 #[cfg_attr(
     not(gpubind_originals),
@@ -91,12 +82,6 @@ pub(crate) mod graph_hooks;
     path = "../hand-written/common/manual/vendor/green_contexts.rs"
 )]
 pub(crate) mod green_contexts;
-#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/interop.rs")]
-#[cfg_attr(
-    not(gpubind_originals),
-    path = "../hand-written/common/manual/vendor/interop.rs"
-)]
-pub(crate) mod interop;
 #[cfg_attr(
     gpubind_originals,
     path = "../../../spec/common/manual/vendor/launch_hooks.rs"
@@ -130,15 +115,6 @@ pub(crate) mod mapping_hooks;
     path = "../hand-written/common/manual/vendor/node_work.rs"
 )]
 pub(crate) mod node_work;
-#[cfg_attr(
-    gpubind_originals,
-    path = "../../../spec/common/manual/vendor/pointer_hooks.rs"
-)]
-#[cfg_attr(
-    not(gpubind_originals),
-    path = "../hand-written/common/manual/vendor/pointer_hooks.rs"
-)]
-pub(crate) mod pointer_hooks;
 #[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/pool_hooks.rs")]
 #[cfg_attr(
     not(gpubind_originals),
@@ -193,9 +169,6 @@ pub(crate) mod discarding;
 #[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/driver.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/driver.rs")]
 pub(crate) mod driver;
-#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/graph_calls.rs")]
-#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/graph_calls.rs")]
-pub(crate) mod graph_calls;
 #[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/graph_editor.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/graph_editor.rs")]
 pub(crate) mod graph_editor;
@@ -205,12 +178,9 @@ pub(crate) mod green;
 #[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/launches.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/launches.rs")]
 pub(crate) mod launches;
-#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/memory_handles.rs")]
-#[cfg_attr(
-    not(gpubind_originals),
-    path = "../hand-written/hip/manual/memory_handles.rs"
-)]
-pub(crate) mod memory_handles;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/nodes.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/nodes.rs")]
+pub(crate) mod nodes;
 #[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/setup.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/setup.rs")]
 pub(crate) mod setup;
@@ -245,7 +215,7 @@ pub use reviewed::*;
 #[allow(unused_imports)]
 pub(crate) use crate::common::{
     AccessGrant, AllocationNode, CopyNode, DeviceLocation, ExternalRange, FillNode,
-    HostFlags, HostNode, KernelNode, MemoryImport, Opaque, PhysicalRequest, PointerFacts,
+    HostNode, KernelNode, MemoryImport, Opaque, PhysicalRequest, PointerFacts,
     PoolRequest, RangeAttribute, SemaphoreImport, SemaphoreNode, ShareAs, TexelKind,
     TexelMemory, WritesNode,
 };
@@ -343,7 +313,8 @@ impl UserObject {
 
 /// A GPU. Every clone, and every other user in the process, shares its primary context.
 ///
-/// A call on it or on anything made from it first makes it the current device of the calling thread, and leaves it so.
+/// A call on it or on anything made from it makes it the current device of the calling thread. Where another one was
+/// current, the call puts that back.
 ///
 /// ```
 /// use gpubind::portable::Device;
@@ -359,7 +330,6 @@ impl UserObject {
 ///
 /// - [`Device::uninit_array()`]: Calls `hipArray3DCreate`, on 5.2 to 7.15.
 /// - [`Device::uninit_mipmapped_array()`]: Calls `hipMipmappedArrayCreate`, `hipMipmappedArrayGetLevel`, on 5.2 to 7.15.
-/// - [`Device::pinned()`]: Calls `hipHostMalloc`, on 5.2 to 7.15.
 /// - [`Device::set_limit()`]: Calls `hipDeviceSetLimit`, on 5.7 to 7.15.
 /// - [`Device::keep_stack()`]: Calls `hipDeviceSetLimit`, on 5.7 to 7.15.
 /// - [`Device::capture()`]: Calls `hipStreamBeginCapture`, on 5.2 to 7.15. Does the job of `hipStreamEndCapture`, on 5.2 to 7.15.
@@ -371,16 +341,13 @@ impl UserObject {
 /// - [`Device::pointer_attributes_at()`]: Calls `hipPointerGetAttributes`, on 5.2 to 7.15.
 /// - [`Device::set_syncs_memory_operations()`]: Calls `hipPointerSetAttribute`, on 5.7 to 7.15.
 /// - [`Device::range_attributes()`]: Calls `hipMemRangeGetAttribute`, on 5.2 to 7.15. Does the job of `hipMemRangeGetAttributes`, on 5.2 to 7.15.
-/// - [`Device::stream()`]: Does the job of `hipStreamCreate`, `hipStreamCreateWithFlags`, on 5.2 to 7.15.
-/// - [`Device::event()`]: Does the job of `hipEventCreate`, on 5.2 to 7.15.
 /// - [`Device::new()`]: Calls `hipDeviceGet`, on 5.2 to 7.15. Does the job of `hipDevicePrimaryCtxRetain`, `hipInit`, on 5.2 to 7.15.
 /// - [`Device::count()`]: Calls `hipGetDeviceCount`, on 5.2 to 7.15.
 /// - [`Device::all()`]: Calls `hipDeviceGet`, `hipGetDeviceCount`, on 5.2 to 7.15.
 /// - [`Device::with_pci_bus_id()`]: Calls `hipDeviceGetByPCIBusId`, on 5.2 to 7.15.
 /// - [`Device::current()`]: Calls `hipGetDevice`, on 5.2 to 7.15. Does the job of `hipCtxGetCurrent`, `hipCtxGetDevice`, on 5.2 to 7.15.
 /// - [`Device::exchange_capture_mode()`]: Calls `hipThreadExchangeStreamCaptureMode`, on 5.2 to 7.15.
-/// - [`Device::make_current()`]: Calls `hipSetDevice`, on 5.2 to 7.15. Does the job of `hipCtxSetCurrent`, on 5.2 to 7.15.
-/// - [`Device::linker()`]: Calls `hipLinkCreate`, `hipLinkDestroy`, on 6.4 to 7.15.
+/// - [`Device::linker()`]: Calls `hipLinkCreate`, on 6.4 to 7.15.
 /// - [`Device::registered_function()`]: Calls `hipKernelNameRef`, on 5.2 to 7.15. Calls `hipGetFuncBySymbol`, on 6.2 to 7.15.
 /// - [`Device::registered_global()`]: Calls `hipGetSymbolAddress`, `hipGetSymbolSize`, on 5.2 to 7.15.
 /// - [`Device::compile_named()`]: Calls `hipGetDeviceProperties`, `hipModuleLoadData`, on 5.2 to 7.15.
@@ -395,7 +362,6 @@ impl UserObject {
         "hipArray3DCreate",
         "hipCtxGetCurrent",
         "hipCtxGetDevice",
-        "hipCtxSetCurrent",
         "hipDevResourceGenerateDesc",
         "hipDeviceGet",
         "hipDeviceGetByPCIBusId",
@@ -404,7 +370,6 @@ impl UserObject {
         "hipDevicePrimaryCtxRetain",
         "hipDeviceSetLimit",
         "hipDrvPointerGetAttributes",
-        "hipEventCreate",
         "hipExtGetLinkTypeAndHopCount",
         "hipExtStreamCreateWithCUMask",
         "hipGetDevice",
@@ -415,12 +380,10 @@ impl UserObject {
         "hipGetSymbolAddress",
         "hipGetSymbolSize",
         "hipGreenCtxCreate",
-        "hipHostMalloc",
         "hipInit",
         "hipKernelNameRef",
         "hipLibraryLoadFromFile",
         "hipLinkCreate",
-        "hipLinkDestroy",
         "hipMemPoolCreate",
         "hipMemRangeGetAttribute",
         "hipMemRangeGetAttributes",
@@ -430,10 +393,7 @@ impl UserObject {
         "hipModuleLoadData",
         "hipPointerGetAttributes",
         "hipPointerSetAttribute",
-        "hipSetDevice",
         "hipStreamBeginCapture",
-        "hipStreamCreate",
-        "hipStreamCreateWithFlags",
         "hipStreamEndCapture",
         "hipThreadExchangeStreamCaptureMode",
         "hipUserObjectCreate",
@@ -468,9 +428,6 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// - [`Stream::capture_in()`]: Calls `hipMemMap`, `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
 /// - [`Stream::upload_region()`]: Does the job of `hipMemcpyHtoA`, on 5.2 to 7.15.
 /// - [`Stream::fill_region()`]: Calls `hipMemset2DAsync`, on 5.2 to 7.15. Does the job of `hipMemset2D`, `hipMemset3D`, `hipMemset3DAsync`, on 5.2 to 7.15. Does the job of `hipMemsetD2D16`, `hipMemsetD2D16Async`, `hipMemsetD2D32`, `hipMemsetD2D32Async`, `hipMemsetD2D8`, `hipMemsetD2D8Async`, on 7.1 to 7.15.
-/// - [`Stream::record()`]: Calls `hipEventRecord`, on 5.2 to 7.15. Does the job of `hipEventRecordWithFlags`, on 6.4 to 7.15.
-/// - [`Stream::prefetch()`]: Calls `hipMemPrefetchAsync`, on 5.2 to 7.15. Does the job of `hipMemPrefetchAsync_v2`, on 7.1 to 7.15.
-/// - [`Stream::prefetch_to_host()`]: Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
 /// - [`Stream::write_many_u32()`]: Calls `hipStreamBatchMemOp`, on 6.4 to 7.15.
 /// - [`Stream::wait_u32()`]: Calls `hipStreamWaitValue32`, on 5.2 to 7.15.
 /// - [`Stream::wait_u64()`]: Calls `hipStreamWaitValue64`, on 5.2 to 7.15.
@@ -486,8 +443,6 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "hipArray3DCreate",
         "hipArrayCreate",
         "hipDrvMemDiscardAndPrefetchBatchAsync",
-        "hipEventRecord",
-        "hipEventRecordWithFlags",
         "hipExtLaunchKernel",
         "hipExtModuleLaunchKernel",
         "hipExtStreamGetCUMask",
@@ -497,8 +452,6 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "hipMallocMipmappedArray",
         "hipMemDiscardAndPrefetchBatchAsync",
         "hipMemMap",
-        "hipMemPrefetchAsync",
-        "hipMemPrefetchAsync_v2",
         "hipMemcpyHtoA",
         "hipMemset2D",
         "hipMemset2DAsync",
@@ -546,11 +499,7 @@ impl Stream {
 /// println!("zeroing {} elements took the device {:?}", data.len(), start.elapsed(&end)?);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-///
-/// # The C functions behind hand-written wrappers
-///
-/// - [`Event::is_complete()`]: Calls `hipEventQuery`, on 5.2 to 7.15.
-#[doc(alias("hipEvent_t", "hipEventQuery"))]
+#[doc(alias("hipEvent_t"))]
 #[derive(Clone, Debug)]
 #[repr(transparent)]
 pub struct Event(pub(crate) gpubind_support::Event);
@@ -607,13 +556,11 @@ impl Module {
 /// - [`Function::constant_memory()`]: Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
 /// - [`Function::shared_memory_carveout()`]: Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
 /// - [`Function::set_shared_memory_carveout()`]: Calls `hipFuncSetAttribute`, on 5.2 to 7.15.
-/// - [`Function::parameter()`]: Calls `hipKernelGetParamInfo`, on 7.14 to 7.15.
 #[doc(
     alias(
         "hipFunction_t",
         "hipFuncGetAttribute",
         "hipFuncSetAttribute",
-        "hipKernelGetParamInfo",
         "hipModuleOccupancyMaxPotentialBlockSize",
         "hipModuleOccupancyMaxPotentialBlockSizeWithFlags",
         "hipOccupancyMaxPotentialBlockSize"

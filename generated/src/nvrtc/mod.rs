@@ -7,6 +7,9 @@
 #[cfg_attr(gpubind_originals, path = "../../../spec/nvrtc/manual/fit.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/nvrtc/manual/fit.rs")]
 pub(crate) mod fit;
+#[cfg_attr(gpubind_originals, path = "../../../spec/nvrtc/manual/mirror.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/nvrtc/manual/mirror.rs")]
+pub(crate) mod mirror;
 #[cfg_attr(gpubind_originals, path = "../../../spec/nvrtc/manual/preprocessor.rs")]
 #[cfg_attr(
     not(gpubind_originals),
@@ -32,20 +35,26 @@ pub fn library() -> &'static crate::Library {
 /// # The C functions behind hand-written wrappers
 ///
 /// - [`Program::new()`]: Calls `nvrtcCreateProgram`, on 11.8 to 13.5.
+/// - [`Program::add_name_expression()`]: Calls `nvrtcAddNameExpression`, on 11.8 to 13.5.
+/// - [`Program::log()`]: Calls `nvrtcGetProgramLog`, on 11.8 to 13.5. Does the job of `nvrtcGetProgramLogSize`, on 11.8 to 13.5.
 /// - [`Program::compile()`]: Calls `nvrtcCompileProgram`, on 11.8 to 13.5.
-/// - [`Program::compile_unchecked()`]: Calls `nvrtcCompileProgram`, on 11.8 to 13.5.
 /// - [`Program::compile_cancellable()`]: Calls `nvrtcSetFlowCallback`, on 12.8 to 13.5.
 #[doc(
     alias(
         "nvrtcProgram",
+        "nvrtcAddNameExpression",
         "nvrtcCompileProgram",
         "nvrtcCreateProgram",
+        "nvrtcGetProgramLog",
+        "nvrtcGetProgramLogSize",
         "nvrtcSetFlowCallback"
     )
 )]
 #[derive(Debug)]
-#[repr(transparent)]
-pub struct Program(pub(crate) gpubind_support::Owned<gpubind_support::OneThreadAtATime>);
+pub struct Program(
+    pub(crate) gpubind_support::Owned<gpubind_support::OneThreadAtATime>,
+    pub(crate) program::Origin,
+);
 
 impl Program {
     /// Takes over `raw`, which must be alive, have no other owner, and need nothing but `parents`.
@@ -55,6 +64,7 @@ impl Program {
         raw: sys::nvrtcProgram,
         home: Option<&gpubind_support::Device>,
         parents: Vec<Box<dyn core::any::Any>>,
+        state: program::Origin,
     ) -> Self {
         const DESTROY: fn(usize) -> crate::Result<()> = |raw| {
             let mut raw = raw as sys::nvrtcProgram;
@@ -71,7 +81,7 @@ impl Program {
                 parents,
             )
         };
-        Self(owned)
+        Self(owned, state)
     }
 
     /// The C handle. It stays valid while this value lives, and must not be destroyed.

@@ -63,7 +63,7 @@ pub use reviewed::*;
 #[allow(unused_imports)]
 pub(crate) use crate::common::{
     AccessGrant, AllocationNode, CopyNode, DeviceLocation, ExternalRange, FillNode,
-    HostFlags, HostNode, KernelNode, MemoryImport, Opaque, PhysicalRequest, PointerFacts,
+    HostNode, KernelNode, MemoryImport, Opaque, PhysicalRequest, PointerFacts,
     PoolRequest, RangeAttribute, SemaphoreImport, SemaphoreNode, ShareAs, TexelKind,
     TexelMemory, WritesNode,
 };
@@ -143,7 +143,8 @@ pub struct UserObject(pub(crate) gpubind_support::UserObject);
 
 /// A GPU. Every clone, and every other user in the process, shares its primary context.
 ///
-/// A call on it or on anything made from it first makes it the current device of the calling thread, and leaves it so.
+/// A call on it or on anything made from it makes it the current device of the calling thread. Where another one was
+/// current, the call puts that back.
 ///
 /// ```
 /// use gpubind::portable::Device;
@@ -159,7 +160,6 @@ pub struct UserObject(pub(crate) gpubind_support::UserObject);
 ///
 /// - [`Device::uninit_array()`]: With `cuda`: Calls `cuArray3DCreate`, on 11.8 to 13.5. With `hip`: Calls `hipArray3DCreate`, on 5.2 to 7.15.
 /// - [`Device::uninit_mipmapped_array()`]: With `cuda`: Calls `cuMipmappedArrayCreate`, `cuMipmappedArrayGetLevel`, on 11.8 to 13.5. With `hip`: Calls `hipMipmappedArrayCreate`, `hipMipmappedArrayGetLevel`, on 5.2 to 7.15.
-/// - [`Device::pinned()`]: With `cuda`: Calls `cuMemHostAlloc`, on 11.8 to 13.5. With `hip`: Calls `hipHostMalloc`, on 5.2 to 7.15.
 /// - [`Device::set_limit()`]: With `cuda`: Calls `cuCtxSetLimit`, on 11.8 to 13.5. With `hip`: Calls `hipDeviceSetLimit`, on 5.7 to 7.15.
 /// - [`Device::keep_stack()`]: With `cuda`: Calls `cuCtxSetLimit`, on 11.8 to 13.5. With `hip`: Calls `hipDeviceSetLimit`, on 5.7 to 7.15.
 /// - [`Device::capture()`]: With `cuda`: Calls `cuStreamBeginCapture`, on 11.8 to 13.5. Does the job of `cuStreamEndCapture`, on 11.8 to 13.5. With `hip`: Calls `hipStreamBeginCapture`, on 5.2 to 7.15. Does the job of `hipStreamEndCapture`, on 5.2 to 7.15.
@@ -171,8 +171,6 @@ pub struct UserObject(pub(crate) gpubind_support::UserObject);
 /// - [`Device::pointer_attributes_at()`]: With `hip`: Calls `hipPointerGetAttributes`, on 5.2 to 7.15.
 /// - [`Device::set_syncs_memory_operations()`]: With `cuda`: Calls `cuPointerSetAttribute`, on 11.8 to 13.5. With `hip`: Calls `hipPointerSetAttribute`, on 5.7 to 7.15.
 /// - [`Device::range_attributes()`]: With `cuda`: Calls `cuMemRangeGetAttribute`, on 11.8 to 13.5. Does the job of `cuMemRangeGetAttributes`, on 11.8 to 13.5. With `hip`: Calls `hipMemRangeGetAttribute`, on 5.2 to 7.15. Does the job of `hipMemRangeGetAttributes`, on 5.2 to 7.15.
-/// - [`Device::stream()`]: With `cuda`: Does the job of `cuStreamCreate`, on 11.8 to 13.5. With `hip`: Does the job of `hipStreamCreate`, `hipStreamCreateWithFlags`, on 5.2 to 7.15.
-/// - [`Device::event()`]: With `cuda`: Calls `cuEventCreate`, on 11.8 to 13.5. With `hip`: Does the job of `hipEventCreate`, on 5.2 to 7.15.
 /// - [`Device::new()`]: With `cuda`: Calls `cuDeviceGet`, on 11.8 to 13.5. Does the job of `cuDevicePrimaryCtxRetain`, `cuInit`, on 11.8 to 13.5. With `hip`: Calls `hipDeviceGet`, on 5.2 to 7.15. Does the job of `hipDevicePrimaryCtxRetain`, `hipInit`, on 5.2 to 7.15.
 /// - [`Device::with_pci_bus_id()`]: With `cuda`: Calls `cuDeviceGetByPCIBusId`, on 11.8 to 13.5. With `hip`: Calls `hipDeviceGetByPCIBusId`, on 5.2 to 7.15.
 /// - [`Device::count()`]: With `cuda`: Calls `cuDeviceGetCount`, on 11.8 to 13.5. With `hip`: Calls `hipGetDeviceCount`, on 5.2 to 7.15.
@@ -186,10 +184,8 @@ pub struct UserObject(pub(crate) gpubind_support::UserObject);
         "cuDeviceGetByPCIBusId",
         "cuDeviceGetCount",
         "cuDevicePrimaryCtxRetain",
-        "cuEventCreate",
         "cuInit",
         "cuLibraryLoadFromFile",
-        "cuMemHostAlloc",
         "cuMemPoolCreate",
         "cuMemRangeGetAttribute",
         "cuMemRangeGetAttributes",
@@ -200,7 +196,6 @@ pub struct UserObject(pub(crate) gpubind_support::UserObject);
         "cuPointerSetAttribute",
         "cuStreamBeginCapture",
         "cuStreamBeginCapture_v2",
-        "cuStreamCreate",
         "cuStreamEndCapture",
         "cuUserObjectCreate",
         "cuUserObjectRetain",
@@ -210,9 +205,7 @@ pub struct UserObject(pub(crate) gpubind_support::UserObject);
         "hipDevicePrimaryCtxRetain",
         "hipDeviceSetLimit",
         "hipDrvPointerGetAttributes",
-        "hipEventCreate",
         "hipGetDeviceCount",
-        "hipHostMalloc",
         "hipInit",
         "hipLibraryLoadFromFile",
         "hipMemPoolCreate",
@@ -224,8 +217,6 @@ pub struct UserObject(pub(crate) gpubind_support::UserObject);
         "hipPointerGetAttributes",
         "hipPointerSetAttribute",
         "hipStreamBeginCapture",
-        "hipStreamCreate",
-        "hipStreamCreateWithFlags",
         "hipStreamEndCapture",
         "hipUserObjectCreate",
         "hipUserObjectRetain"
@@ -259,20 +250,13 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// - [`Stream::capture_in()`]: With `cuda`: Calls `cuMemMap`, `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.3 to 13.5. With `hip`: Calls `hipMemMap`, `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
 /// - [`Stream::upload_region()`]: With `cuda`: Does the job of `cuMemcpyHtoA`, on 11.8 to 13.5. With `hip`: Does the job of `hipMemcpyHtoA`, on 5.2 to 7.15.
 /// - [`Stream::fill_region()`]: With `cuda`: Calls `cuMemsetD2D8Async`, on 11.8 to 13.5. Does the job of `cuMemsetD2D16`, `cuMemsetD2D16Async`, `cuMemsetD2D32`, `cuMemsetD2D32Async`, `cuMemsetD2D8`, on 11.8 to 13.5. With `hip`: Calls `hipMemset2DAsync`, on 5.2 to 7.15. Does the job of `hipMemset2D`, `hipMemset3D`, `hipMemset3DAsync`, on 5.2 to 7.15. Does the job of `hipMemsetD2D16`, `hipMemsetD2D16Async`, `hipMemsetD2D32`, `hipMemsetD2D32Async`, `hipMemsetD2D8`, `hipMemsetD2D8Async`, on 7.1 to 7.15.
-/// - [`Stream::record()`]: With `cuda`: Calls `cuEventRecord`, on 11.8 to 13.5. Does the job of `cuEventRecordWithFlags`, on 11.8 to 13.5. With `hip`: Calls `hipEventRecord`, on 5.2 to 7.15. Does the job of `hipEventRecordWithFlags`, on 6.4 to 7.15.
-/// - [`Stream::prefetch()`]: With `cuda`: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5. Does the job of `cuMemPrefetchAsync_v2`, on 12.2 to 12.9. With `hip`: Calls `hipMemPrefetchAsync`, on 5.2 to 7.15. Does the job of `hipMemPrefetchAsync_v2`, on 7.1 to 7.15.
-/// - [`Stream::prefetch_to_host()`]: With `cuda`: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5. With `hip`: Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
 #[doc(
     alias(
         "cuArray3DCreate",
         "cuArray3DCreate_v2",
         "cuArrayCreate",
         "cuArrayCreate_v2",
-        "cuEventRecord",
-        "cuEventRecordWithFlags",
         "cuMemMap",
-        "cuMemPrefetchAsync",
-        "cuMemPrefetchAsync_v2",
         "cuMemcpyHtoA",
         "cuMemcpyHtoA_v2",
         "cuMemsetD2D16",
@@ -290,14 +274,10 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "cuStreamUpdateCaptureDependencies_v2",
         "hipArray3DCreate",
         "hipArrayCreate",
-        "hipEventRecord",
-        "hipEventRecordWithFlags",
         "hipMalloc3DArray",
         "hipMallocArray",
         "hipMallocMipmappedArray",
         "hipMemMap",
-        "hipMemPrefetchAsync",
-        "hipMemPrefetchAsync_v2",
         "hipMemcpyHtoA",
         "hipMemset2D",
         "hipMemset2DAsync",

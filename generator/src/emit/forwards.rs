@@ -15,6 +15,7 @@ pub fn by_topic(plans: &[Forward]) -> impl Iterator<Item = (&str, TokenStream)> 
 fn method(plan: &Forward) -> TokenStream {
     let args = plan.args.iter().map(|(name, passed)| match (ident(name), passed) {
         (name, Passed::Plain) => quote!(#name),
+        (name, Passed::Raw) => quote!(#name as usize),
         (name, Passed::Handle) => quote!(#name.0),
         (name, Passed::Lent) => quote!(&#name.0),
         (name, Passed::Through(method)) => {
@@ -23,9 +24,16 @@ fn method(plan: &Forward) -> TokenStream {
         }
     });
     let (target, signature) = (ident(&plan.target), &plan.signature);
+    let args = args.chain(plan.last.iter().map(|value| quote!(#value)));
     let call = quote!(self.0.#target(#(#args),*));
     let mut body = match plan.handle.as_ref().map(|(handle, held)| (ident(handle), held)) {
+        None if let (true, syn::ReturnType::Type(_, c_type)) = (plan.gives_raw, &signature.output) => {
+            quote!(#call as #c_type)
+        }
         None => call,
+        Some((handle, Held::Cloned)) if plan.args.iter().any(|it| matches!(it.1, Passed::Raw)) => {
+            quote!(#handle(#call))
+        }
         Some((handle, Held::Cloned)) => quote!(#handle(#call.clone())),
         Some((handle, Held::Fallible)) => quote!(#call.map(#handle)),
         Some((handle, Held::Optional)) => quote!(Ok(#call?.map(#handle))),

@@ -36,8 +36,7 @@ pub fn handle(plan: &HandlePlan, notes: &Notes<'_>) -> TokenStream {
 }
 
 fn core_as_raw(plan: &HandlePlan) -> Option<TokenStream> {
-    let (about, c_type) = plan.as_raw.as_ref()?;
-    let (doc, c_type) = (doc(about), c_type.as_ref()?);
+    let (doc, c_type) = (doc(plan.as_raw.as_ref()?), plan.core_c_type.as_ref()?);
     Some(quote!(#doc pub fn as_raw(&self) -> #c_type { gpubind_support::Handle::raw(&self.0) as #c_type }))
 }
 

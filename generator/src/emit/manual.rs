@@ -22,7 +22,9 @@ pub fn files(plan: &Plan, surroundings: &Surroundings) -> Files {
     let libraries = plan.libraries.iter().map(|it| &it.module).chain(plan.portable.iter().map(|it| &it.module));
     let modules = libraries.chain(plan.families.iter().flat_map(|it| [&it.own, &it.portable]));
     let all = BTreeMap::from_iter(modules.flat_map(|module| &module.manual).map(|file| (&file.path, file)));
-    let mut files = Files::from_iter(all.values().map(|it| (Path::new(COPIES).join(&it.path), it.source.text.clone())));
+    let included = all.values().flat_map(|file| &file.included).map(|(path, source)| (path, source));
+    let sources = all.values().map(|file| (&file.path, &file.source)).chain(included);
+    let mut files = Files::from_iter(sources.map(|(path, it)| (Path::new(COPIES).join(path), it.text.clone())));
     if surroundings.has_originals {
         let mount =
             |file: &&ManualPlan| format!("\n#[path = \"../spec/{}\"]\nmod {};\n", key_of(&file.path), file.module);

@@ -165,7 +165,7 @@ pub fn topics<'a>(folder: &Path, items: impl Iterator<Item = (&'a str, TokenStre
 
         use super::*;
         use core::time::Duration;
-        use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert};
+        use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Exporter as _, Handle as _, Queue as _, Result, convert};
 
         #shared
     };

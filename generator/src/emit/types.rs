@@ -9,10 +9,23 @@ use crate::resolve::plan::{FieldPlan, Member, Shape, TypePlan};
 /// The definition of a type.
 pub fn definition(plan: &TypePlan) -> TokenStream {
     match &plan.shape {
+        Shape::Enum(members) if plan.is_core => order(plan, members, |at| quote!(as usize == #at)),
+        Shape::Flags(members) if plan.is_core => order(plan, members, |at| quote!(.bits() == 1 << #at)),
         Shape::Enum(members) => enumeration(plan, members),
         Shape::Flags(members) => flags(plan, members),
         Shape::Struct { fields, input } => structure(plan, fields, *input),
     }
+}
+
+/// The check that each member of a type of the core's `is_at` the place by which its constant is found.
+fn order(plan: &TypePlan, members: &[Member], is_at: fn(Literal) -> TokenStream) -> TokenStream {
+    let (name, places) = (ident(&plan.name), (0..).map(Literal::usize_unsuffixed).map(is_at));
+    let checks = members
+        .iter()
+        .map(|it| ident(&it.name))
+        .zip(places)
+        .map(|(member, is_there)| quote!(assert!(gpubind_support::#name::#member #is_there);));
+    quote!(const _: () = { #(#checks)* };)
 }
 
 /// With one backend switched off, parts of a private type may go unused.

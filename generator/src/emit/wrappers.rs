@@ -102,10 +102,10 @@ fn through(hook: &Hook, adapters: &[Adapter], device: &DeviceWork, call: &Call, 
     let owning = call.args.iter().all(|arg| arg.name != "self").then(|| quote!(move));
     let safety = tokens::safety("its review says that the call touches only what its arguments name.");
     let work = quote!(#(let #size_names = #sizes;)* let work = #owning |#(#names: #types),*| -> Result<_> { #work };);
+    let may_be_safe = hook.core.then(|| quote!(#[allow(unused_unsafe)]));
     if !hook.takes_uses {
         let wrap =
             hook.unwrapped.as_ref().and_then(|it| it.result.as_deref()).map(ident).map(|handle| quote!(.map(#handle)));
-        let may_be_safe = hook.core.then(|| quote!(#[allow(unused_unsafe)]));
         return quote! {
             #work
             #safety
@@ -118,6 +118,7 @@ fn through(hook: &Hook, adapters: &[Adapter], device: &DeviceWork, call: &Call, 
         #uses
         #work
         #safety
+        #may_be_safe
         let result = unsafe { #owner.#method(#(#case,)* #(#size_names,)* #(#args,)* uses, work) };
         #end
     }
@@ -418,10 +419,12 @@ fn result(output: &Output) -> TokenStream {
 
 /// The statement that gives an output to the function of its `into(..)`.
 fn finish(output: &Output) -> TokenStream {
-    let Some(Finisher { function, takes, args }) = &output.into else { return quote!() };
+    let Some(Finisher { function, takes, args, handle }) = &output.into else { return quote!() };
     let (local, first, value) = (ident(&output.local), first_argument(*takes), result(output));
     let safety = tokens::safety("its review says that this function takes what the call returns.");
-    quote!(#safety let #local = unsafe { #function(#first #value #(, #args)*) }?;)
+    let made = quote!(unsafe { #function(#first #value #(, #args)*) });
+    let made = handle.as_deref().map(ident).map_or(quote!(#made?), |handle| quote!(#handle(#made)));
+    quote!(#safety let #local = #made;)
 }
 
 /// The statement that narrows an output to the one member that is returned.

@@ -199,7 +199,11 @@ impl<'a> Lowering<'_, 'a> {
     pub fn convert(&mut self, slot: &Slot<'_, 'a>, words: &[String]) -> Result<()> {
         let mut words = words.iter().map(|word| Located { value: word.clone(), place: slot.place.clone() });
         let Some(name) = words.next() else { return Ok(()) };
-        let (function, (takes, rust), cases) = if name.contains("::") {
+        let is_adopted = self.scope.handles.named(&name).is_some_and(|handle| handle.owned.is_none());
+        let from_raw = name.with(format!("gpubind_support::{name}::from_raw"));
+        let (function, (takes, rust), cases) = if is_adopted {
+            (&from_raw, (Takes::Device, parse(&name, "a handle")?), None)
+        } else if name.contains("::") {
             (&name, written::result(written::function(&self.scope.adapters.files, &name)?, &name)?, None)
         } else {
             let entry = find(&self.scope.adapters.results, "result type", &name)?;
@@ -222,7 +226,8 @@ impl<'a> Lowering<'_, 'a> {
             parse(&word.with(text), "a name")
         };
         let args = words.map(arg).collect::<Result<_, _>>()?;
-        let into = Finisher { function: parse(function, "the path of a function")?, takes, args };
+        let (function, handle) = (parse(function, "the path of a function")?, is_adopted.then(|| name.value.clone()));
+        let into = Finisher { function, takes, args, handle };
         if let Some((output, ty)) = self.lowered.call.outputs.last_mut().zip(self.lowered.outputs.last_mut()) {
             (output.into, *ty) = (Some(into), rust);
         }

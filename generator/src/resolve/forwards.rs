@@ -14,6 +14,9 @@ const TRAITS: [(&str, &str); 5] = [
     ("Into", "into"),
 ];
 
+/// How the type starts that stands for a handle's C type in each backend.
+const RAW: &str = "Raw<";
+
 /// Plans those of `common/`. Each comes with the form in which reviews name it, which is a hand-written method's.
 pub fn plan(
     topics: &Topics,
@@ -25,7 +28,7 @@ pub fn plan(
     let closes = topics.all(|topic| &topic.handles).filter_map(|(topic, name, entry)| {
         let doc = entry.close.clone().filter(|_| entry.core)?;
         let (path, signature) = (doc.with(format!("{name}::close")), doc.with("fn(self) -> Result<()>".to_owned()));
-        Some(forward(topic, &path, &ForwardSpec { signature, doc, safety: None, to: None }, &cores))
+        Some(forward(topic, &path, &ForwardSpec::plain(signature, doc), &cores))
     });
     let entries = topics.all(|topic| &topic.forwards).map(|(topic, path, entry)| forward(topic, path, entry, &cores));
     entries.chain(closes).filter_map(|planned| errors.keep(planned)).collect()
@@ -42,12 +45,18 @@ fn forward(
         return Err(path.error(format!("`{owner}` is not a common handle with `core = true`")).suggest(owner, cores));
     }
     let name = naming::identifier(&path.with(name.to_owned()))?;
-    let target = entry.to.as_ref().map_or(Ok(name.clone()), naming::identifier)?;
+    let (target, last) = entry.to.as_ref().map_or(Ok((name.clone(), None)), target)?;
     let wrong = || entry.signature.error("expected a signature such as `fn(&self, name: &str) -> Result<Function>`");
     let (is_unsafe, rest) = (entry.safety.is_some(), entry.signature.strip_prefix("fn").ok_or_else(wrong)?);
     let text = format!("{} fn {name} {rest}", if is_unsafe { "unsafe" } else { "" });
     let signature =
         syn::parse_str::<syn::Signature>(&text).ok().filter(|it| it.receiver().is_some()).ok_or_else(wrong)?;
+    for handle in text.split(RAW).skip(1).map(|rest| rest.split('>').next().unwrap_or(rest)) {
+        if !cores.contains(&handle) {
+            let error = entry.signature.error(format!("`{handle}` is not a common handle with `core = true`"));
+            return Err(error.suggest(handle, cores));
+        }
+    }
     let mut args = Vec::new();
     for input in &signature.inputs {
         let syn::FnArg::Typed(arg) = input else { continue };
@@ -66,7 +75,47 @@ fn forward(
         ManualFunction { path: path.clone(), public: true, is_unsafe, signature: signature.clone(), callees };
     let doc = documentation(&[&entry.doc], entry.safety.as_deref().map(String::as_str));
     let (topic, owner, can_fail) = (topic.to_owned(), owner.to_owned(), output.starts_with("->Result<"));
-    Ok((function, Forward { topic, owner, signature, doc, aliases: Vec::new(), target, args, can_fail, handle }))
+    let (aliases, is_portable, gives_raw) =
+        (Vec::new(), entry.portable && !text.contains(RAW), output.starts_with(&format!("->{RAW}")));
+    let plan =
+        Forward { topic, owner, signature, doc, aliases, target, args, last, can_fail, handle, gives_raw, is_portable };
+    Ok((function, plan))
+}
+
+/// The core's method that `to` names, and the value in its parentheses.
+fn target(to: &Text) -> Result<(String, Option<syn::Expr>), Diagnostic> {
+    let Some((name, word)) = to.strip_suffix(')').and_then(|call| call.split_once('(')) else {
+        return Ok((naming::identifier(to)?, None));
+    };
+    let last = match word {
+        "default" => syn::parse_quote!(Default::default()),
+        _ if word.parse::<bool>().is_ok() => syn::parse_str(word).expect("`true` and `false` are expressions"),
+        _ => return Err(to.error("expected `default`, `true` or `false` in the parentheses")),
+    };
+    Ok((naming::identifier(&to.with(name.to_owned()))?, Some(last)))
+}
+
+/// Whether `forward` takes or gives the C type of `handle`.
+pub fn has_c_type(forward: &Forward, handle: &str) -> bool {
+    spell(&forward.signature).contains(&format!("{RAW}{handle}>"))
+}
+
+/// `forward`, with the C type of one of a module's `handles` in the place of each `Raw<Handle>`.
+pub fn with_c_types(forward: &Forward, handles: &[HandlePlan]) -> Forward {
+    let mut forward = forward.clone();
+    let args = forward.signature.inputs.iter_mut().filter_map(|arg| match arg {
+        syn::FnArg::Typed(arg) => Some(&mut *arg.ty),
+        syn::FnArg::Receiver(_) => None,
+    });
+    let result = match &mut forward.signature.output {
+        syn::ReturnType::Type(_, ty) => Some(&mut **ty),
+        syn::ReturnType::Default => None,
+    };
+    for ty in args.chain(result).filter(|_| !forward.is_portable) {
+        let handle = handles.iter().find(|it| spell(ty) == format!("{RAW}{}>", it.name));
+        handle.and_then(|it| it.core_c_type.as_ref()).into_iter().for_each(|c_type| ty.clone_from(c_type));
+    }
+    forward
 }
 
 fn passed(ty: &syn::Type, cores: &[&str]) -> Passed {
@@ -79,6 +128,7 @@ fn passed(ty: &syn::Type, cores: &[&str]) -> Passed {
     match TRAITS.iter().find(|(name, _)| Some(*name) == bound) {
         Some((_, method)) => Passed::Through(method),
         None if cores.contains(&text.as_str()) => handle,
+        None if text.starts_with(RAW) => Passed::Raw,
         None => Passed::Plain,
     }
 }

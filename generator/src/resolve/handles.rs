@@ -66,7 +66,7 @@ impl Handles {
     /// The handles of a library: `common`'s, bound to C types, and its own.
     pub fn of_library(
         spec: &LibrarySpec,
-        Shared { handles: common, c_types, .. }: &Shared<'_>,
+        Shared { handles: common, c_types, forwards, .. }: &Shared<'_>,
         (api, sys): (&Api, &SysPlan),
         names: &mut Names,
         needs: &mut Needs<'_>,
@@ -116,7 +116,8 @@ impl Handles {
             });
         }
         for (name, plan) in common.iter().filter(|(name, _)| !handles.bindings.iter().any(|it| it.rust == name.value)) {
-            if plan.owned.is_some() || plan.as_raw.is_some() {
+            let is_passed = forwards.iter().any(|(_, forward)| super::forwards::has_c_type(forward, name));
+            if plan.owned.is_some() || plan.as_raw.is_some() || is_passed {
                 errors.push(name.error(format!("`{}` binds no C type to the common handle `{name}`", spec.name)));
             }
         }
@@ -150,7 +151,8 @@ fn declare(name: &Text, entry: &HandleSpec) -> Result<HandlePlan, Diagnostic> {
         aliases: Vec::new(),
         clone: entry.clone,
         owned: (!entry.core).then_some(Ownership { threads, c_type: None, destroy: None, by_value, lent, state }),
-        as_raw: entry.as_raw.as_ref().map(|doc| (doc.value.clone(), None)),
+        core_c_type: None,
+        as_raw: entry.as_raw.as_ref().map(|doc| doc.value.clone()),
     })
 }
 
@@ -173,8 +175,8 @@ fn bind(
     // Many libraries name only the struct, and pass pointers to it.
     let raw = if entry.by_value || is_word(own) { named.clone() } else { Type::Ptr(Box::new(named.clone())) };
     plan.aliases.push(c_name.value.clone());
-    if let Some((_, c_type)) = plan.as_raw.as_mut().filter(|_| !entry.context) {
-        c_type.get_or_insert_with(|| sys.rust_type(api, release, &raw));
+    if plan.owned.is_none() && !entry.context {
+        plan.core_c_type.get_or_insert_with(|| sys.rust_type(api, release, &raw));
     }
     let Some(owned) = &mut plan.owned else {
         return entry

@@ -3,7 +3,7 @@
 use super::adapters::{Given, is_raw, parse};
 use super::call::Lowering;
 use super::plan::{ArgKind, Hook, Signature, Unwrapped};
-use super::shapes::rust_type;
+use super::shapes::{Declaration, rust_type};
 use super::written::{self, HookShape};
 use super::{common, spell};
 use crate::diagnostic::Diagnostic;
@@ -97,11 +97,20 @@ impl Lowering<'_, '_> {
             let ty = match (&role.kind, passes.and_then(|it| it.get(at))) {
                 (RoleKind::Given(Some(ty)), _) => ty.base.clone(),
                 (_, Some(ty)) => self.number_or_address(key, TypeExpr::parse(&spell(ty), &role.place)?.base),
+                (RoleKind::From(literal), None) if let Some(ty) = self.given_field(literal) => ty,
                 (_, None) => self.number_or_address(key, BaseType::Number("usize")),
             };
             self.given.push(Given { key: given_key(key), local: format!("raw_{}", self.local_name(key)), ty });
         }
         Ok(())
+    }
+
+    /// The type of the field that is `given` in the `literal` of a struct.
+    fn given_field(&self, literal: &str) -> Option<BaseType> {
+        let (name, values) = literal.strip_suffix(')')?.split_once('(')?;
+        let Declaration::Struct(shape) = self.scope.types.get(name)? else { return None };
+        let ((_, field), _) = shape.fields.iter().zip(values.split(',')).find(|(_, value)| value.trim() == "given")?;
+        Some(field.ty.base.clone())
     }
 
     /// Hand-written code has addresses as `usize`, so the parameter `key` tells whether a value of this type is one.

@@ -61,8 +61,8 @@ pub fn in_library(spec: &LibrarySpec, api: &Api, shared: &Shared<'_>, errors: &m
             Declaration::Enum(it) | Declaration::Flags(it) => (it.doc.is_some(), false, false),
             Declaration::Struct(it) => (it.doc.is_some(), it.input, it.like.is_some()),
         };
-        let keys = [("doc", has_doc), ("private", entry.is_private()), ("input", input), ("like", like)];
-        refuse(name, &keys, DECLARED, errors);
+        let keys = [("doc", has_doc), ("private", entry.is_private()), ("core", entry.is_core())];
+        refuse(name, &[&keys[..], &[("input", input), ("like", like)]].concat(), DECLARED, errors);
     }
     for (_, c_name, it) in topics.all(|topic| &topic.handles) {
         let name =
@@ -153,8 +153,14 @@ fn anywhere(topics: &Topics, errors: &mut Diagnostics) {
     for (_, name, it) in topics.all(|topic| &topic.structs).filter(|(_, _, it)| it.private) {
         refuse(name, &[("input", it.input)], "beside `private`, which lets it be an argument", errors);
     }
-    for (_, _, entry) in shapes::entries(topics) {
+    for (_, name, entry) in shapes::entries(topics) {
         let (Declaration::Enum(it) | Declaration::Flags(it)) = entry else { continue };
+        refuse(
+            name,
+            &[("doc", it.core && it.doc.is_some()), ("private", it.core && it.private)],
+            "beside `core`",
+            errors,
+        );
         for (member, _) in it.endings.iter().filter(|(member, _)| it.c.get(member).is_some()) {
             errors.push(member.error(format!("the ending of `{member}` would have no effect while `c` names it")));
         }

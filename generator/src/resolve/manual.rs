@@ -27,6 +27,7 @@ pub fn plan(files: &[&Manual], names: &mut Names, errors: &mut Diagnostics) -> V
             path: file.path.clone(),
             is_builtin: is_builtin(&place),
             source: Arc::clone(&file.source),
+            included: file.included.clone(),
             exports: file.exports.iter().map(|name| name.value.clone()).collect(),
             notes: Vec::new(),
             renames: file.renames.clone(),

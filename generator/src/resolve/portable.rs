@@ -73,8 +73,9 @@ impl<'a> Shared<'a> {
 
     /// The plan of a module that has these, and what all that implement this folder have.
     pub fn module(&self, handles: Vec<HandlePlan>, types: Vec<TypePlan>, manual: Vec<ManualPlan>) -> ModulePlan {
-        let shared = self.declarations.iter().map(|(name, entry)| ((*name).to_owned(), !entry.is_private())).collect();
-        let forwards = self.forwards.iter().map(|(_, forward)| forward.clone()).collect();
+        let shared = self.declarations.iter().filter(|(_, entry)| !entry.is_core());
+        let shared = shared.map(|(name, entry)| ((*name).to_owned(), !entry.is_private())).collect();
+        let forwards = self.forwards.iter().map(|(_, forward)| forwards::with_c_types(forward, &handles)).collect();
         ModulePlan { handles, types, shared, manual, forwards }
     }
 
@@ -89,6 +90,7 @@ impl<'a> Shared<'a> {
         let manual = manual::plan(&files, &mut self.names, errors);
         let handles = self.handles.iter().map(|(_, plan)| plan.clone()).collect();
         let mut module = self.module(handles, Vec::new(), manual);
+        module.forwards.retain(|forward| forward.is_portable);
         origins::annotate_module(&mut module, files.iter().flat_map(|file| &file.functions), &origins_of(libraries));
         module
     }

@@ -32,6 +32,16 @@ impl Declaration<'_> {
             Self::Struct(entry) => entry.private,
         }
     }
+
+    /// Whether it is the ownership core's, and the entry only ties it to C.
+    pub fn is_core(self) -> bool {
+        matches!(self, Self::Enum(entry) | Self::Flags(entry) if entry.core)
+    }
+
+    /// Whether users see documentation that the entry gives.
+    fn needs_doc(self) -> bool {
+        !self.is_private() && !self.is_core()
+    }
 }
 
 /// Declarations by Rust name.
@@ -65,7 +75,9 @@ pub fn declare<'a>(
     }
     known.extend(own.iter().map(|(_, name, entry)| (name.as_str(), *entry)));
     let plan = |(topic, name, entry): (&str, &Text, Declaration<'_>)| {
-        names.claim_in(Some(topic), name, &name.place, errors);
+        if !entry.is_core() {
+            names.claim_in(Some(topic), name, &name.place, errors);
+        }
         let (doc, shape) = match entry {
             Declaration::Enum(it) => (&it.doc, Shape::Enum(members(it, errors))),
             Declaration::Flags(it) => (&it.doc, Shape::Flags(members(it, errors))),
@@ -85,9 +97,10 @@ pub fn declare<'a>(
             }
             _ => {}
         }
-        let doc = errors.keep(doc.as_ref().ok_or_else(|| name.error(format!("`{name}` needs a `doc`"))))?;
-        let name = errors.keep(naming::identifier(name))?;
-        Some(TypePlan { name, topic: topic.to_owned(), public: !entry.is_private(), doc: doc.value.clone(), shape })
+        let doc = doc.as_ref().map(|doc| doc.value.clone()).or((!entry.needs_doc()).then(String::new));
+        let doc = errors.keep(doc.ok_or_else(|| name.error(format!("`{name}` needs a `doc`"))))?;
+        let (name, topic) = (errors.keep(naming::identifier(name))?, topic.to_owned());
+        Some(TypePlan { name, topic, public: !entry.is_private(), is_core: entry.is_core(), doc, shape })
     };
     own.into_iter().filter_map(plan).collect()
 }
@@ -97,6 +110,9 @@ fn members(entry: &EnumSpec, errors: &mut Diagnostics) -> Vec<Member> {
     let member = |(name, doc): &(Text, Text)| {
         names.claim(name, &name.place, errors);
         errors.keep(naming::identifier(name));
+        if name.place.is(&doc.place) && Declaration::Enum(entry).needs_doc() {
+            errors.push(name.error(format!("`{name}` needs documentation")).help("write the members as a table"));
+        }
         Member { name: name.value.clone(), doc: doc.value.clone(), aliases: Vec::new() }
     };
     entry.variants.iter().chain(entry.optional.iter()).map(member).collect()
@@ -145,7 +161,7 @@ fn fields(owner: &str, entry: &StructSpec, known: &Declarations<'_>, errors: &mu
         let mut variants = like.iter().flat_map(|it| it.variants.iter().chain(it.optional.iter()));
         let alike = || variants.find(|(variant, _)| naming::loose(variant) == naming::loose(name)).map(|(_, doc)| doc);
         let doc = field.doc.as_ref().or_else(alike).map(|doc| doc.value.clone());
-        if doc.is_none() {
+        if doc.is_none() && !entry.private {
             errors.push(field.ty.error("expected `[\"type\", \"documentation\"]`"));
         }
         if let Some(name) = errors.keep(naming::identifier(name)) {

@@ -1,13 +1,14 @@
 //! Hand-written wrappers: ordinary Rust files, read only for what they define and what they name.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 
+use super::Files;
 use super::mentions::Mentions;
 use super::reader::Text;
 use crate::diagnostic::{Diagnostic, Located, Place, Source};
@@ -27,6 +28,8 @@ pub struct Manual {
     pub functions: Vec<ManualFunction>,
     /// The paths in its code; see [`Self::place`].
     pub mentions: Mentions,
+    /// The files that it takes with `include_str!`, each by its path in the spec.
+    pub included: Vec<(PathBuf, Arc<Source>)>,
     /// For each name of `sys` in its text that an overlay has given to another ABI, the name that it means there.
     pub renames: BTreeMap<String, String>,
 }
@@ -55,10 +58,21 @@ impl Manual {
         let tokens = without_docs(&source.text).parse::<TokenStream>().map_err(|error| located(error.into()))?;
         let file: syn::File = syn::parse2(with_opaque_bodies(tokens.clone())).map_err(located)?;
         let (module, mentions) = (super::stem(&path), Mentions::read(tokens));
-        let (exports, functions, renames) = Default::default();
-        let mut manual = Self { module, path, source, exports, functions, mentions, renames };
+        let (exports, functions, included, renames) = Default::default();
+        let mut manual = Self { module, path, source, exports, functions, mentions, included, renames };
         file.items.iter().for_each(|item| manual.add_item(item));
         Ok(manual)
+    }
+
+    /// Reads the files of `spec` that it includes from its own folder or below. A copy finds any other where it is.
+    pub fn include(mut self, spec: &Files) -> Result<Self, Diagnostic> {
+        const MACRO: &str = "include_str!(\"";
+        let names = self.source.text.split(MACRO).skip(1).filter_map(|rest| Some(Path::new(rest.split_once('"')?.0)));
+        let below = names.filter(|name| name.components().all(|step| matches!(step, Component::Normal(_))));
+        for path in below.map(|name| self.path.with_file_name(name)).filter(|path| spec.has(path)) {
+            self.included.push((path.clone(), spec.source(path)?));
+        }
+        Ok(self)
     }
 
     /// The place for what concerns the whole file.

@@ -1,4 +1,4 @@
-//! What one line says for many: a key with braces, a file's `[defaults]`, and the `columns` of an entry's wrappers.
+//! What one line says for many: a key with braces or commas, a file's `[defaults]`, and the `columns` of an entry's wrappers.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ pub struct Defaults {
 
 impl ReadTable for Defaults {
     fn read_table(table: &mut Table<'_>) -> Option<Self> {
-        let defaults = Self { through: table.optional("through"), params: table.or_default("params") };
+        let defaults = Self { through: table.optional("through"), params: table.or_default::<Roles>("params").0 };
         for (_, role) in defaults.params.iter() {
             if matches!(role.kind, RoleKind::Device(_) | RoleKind::Slice { .. } | RoleKind::OutVec(_)) {
                 table.report(role.error("an extent cannot be a default").help("give it in each function's entry"));
@@ -31,6 +31,19 @@ impl ReadTable for Defaults {
             }
         }
         Some(defaults)
+    }
+}
+
+/// The roles under `params`, or those of a call. A key with commas gives one role to several parameters.
+#[derive(Default)]
+pub struct Roles(pub Entries<Located<Role>>);
+
+impl Read for Roles {
+    fn read(node: Node<'_>) -> Option<Self> {
+        let each = |(key, role): (Text, Located<Role>)| {
+            Vec::from_iter(key.split(',').map(|name| (key.with(name.trim().to_owned()), role.clone())))
+        };
+        Some(Self(Entries(Entries::read(node)?.0.into_iter().flat_map(each).collect())))
     }
 }
 

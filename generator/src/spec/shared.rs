@@ -26,11 +26,19 @@ impl<'a> Offer<'a> {
     }
 
     /// The library's `own` topics, with each shared review that they are `like`, and each other one that `is_wanted`.
+    ///
+    /// An entry under the name of one that is wanted is like that, unless another entry is.
     pub fn reviews(self, mut own: Topics, is_wanted: impl Fn(&Text) -> bool, errors: &mut Diagnostics) -> Topics {
         let shared = || self.topics.iter().flat_map(|(_, topic)| topic.functions.iter());
-        let mut named = Vec::new();
+        let mut named = Vec::from_iter(own.all(|topic| &topic.functions).filter_map(|(.., it)| it.like.clone()));
         for (_, topic) in &mut own.0 {
-            topic.functions.0.retain_mut(|(_, entry)| {
+            topic.functions.0.retain_mut(|(name, entry)| {
+                let is_its_name = |key: &&Text| is_wanted(key) && name.strip_prefix(self.prefix) == Some(key.as_str());
+                let implied = shared().map(|(key, _)| key).find(is_its_name).map(|key| name.with(key.value.clone()));
+                let implied =
+                    implied.filter(|key| entry.like.is_none() && named.iter().all(|it| it.value != key.value));
+                named.extend(implied.clone());
+                entry.like = entry.like.take().or(implied);
                 let Some(like) = entry.like.clone() else { return true };
                 let Some((key, review)) = shared().find(|(key, _)| key.value == like.value) else {
                     let error = like.error(format!("this library takes no shared review `{like}`"));
@@ -38,12 +46,14 @@ impl<'a> Offer<'a> {
                     return false;
                 };
                 *entry = taken(key, review).with(entry.clone());
-                named.push(like.value);
                 true
             });
         }
         for (name, topic) in self.topics {
-            let left = topic.functions.iter().filter(|(key, _)| is_wanted(key) && !named.contains(key));
+            let left = topic
+                .functions
+                .iter()
+                .filter(|(key, _)| is_wanted(key) && named.iter().all(|it| it.value != key.value));
             let left = left.map(|(key, review)| (key.with(format!("{}{key}", self.prefix)), taken(key, review)));
             own.0.push((name.clone(), Topic { functions: Entries(left.collect()), ..Topic::default() }));
         }

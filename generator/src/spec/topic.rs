@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::adapter::{ArgumentSpec, HookSpec, OperandSpec, ResultSpec};
+use super::method::{ForwardSpec, MethodSpec};
 use super::quirk::QuirkSpec;
 use super::reader::{Entries, Node, Read, ReadTable, Table, Text};
 use super::role::{Role, TypeExpr};
-use super::sets::{self, Defaults};
+use super::sets::{self, Defaults, Roles};
 use crate::diagnostic::Located;
 
 /// The contents of one TOML file of a library or of `common/`.
@@ -91,6 +92,8 @@ pub struct EnumSpec {
     pub doc: Option<Text>,
     /// Whether only hand-written code uses it.
     pub private: bool,
+    /// Whether it is the ownership core's type of that name, whose members stand in the same order.
+    pub core: bool,
     /// The members that must have a constant, with their documentation.
     pub variants: Entries<Text>,
     /// The members that a backend may lack.
@@ -227,32 +230,6 @@ pub enum Returns {
     Answers(Entries<bool>),
 }
 
-/// A method that every backend has.
-#[derive(Clone, Debug)]
-pub struct MethodSpec {
-    /// Such as `fn(&self, end: &Event) -> Duration`, whose result is wrapped in `Result`. Without one, the backends tell.
-    pub signature: Option<Text>,
-    /// The documentation, unless that of a hand-written method which all backends share will do.
-    pub doc: Option<Text>,
-    /// Whether only hand-written code uses it.
-    pub private: bool,
-    /// What the caller owes. It makes the method `unsafe`.
-    pub safety: Option<Text>,
-}
-
-/// A method of a core handle that only calls one of the core's.
-#[derive(Clone, Debug)]
-pub struct ForwardSpec {
-    /// Such as `fn(&self, name: &str) -> Result<Function>`.
-    pub signature: Text,
-    /// The documentation.
-    pub doc: Text,
-    /// What the caller owes. It makes the method `unsafe`.
-    pub safety: Option<Text>,
-    /// The core's method, if it has another name.
-    pub to: Option<Text>,
-}
-
 impl ReadTable for Topic {
     fn read_table(table: &mut Table<'_>) -> Option<Self> {
         let (written, defaults) = (table.or_default("fn"), table.or_default("defaults"));
@@ -322,6 +299,24 @@ impl Read for Member {
     }
 }
 
+/// The members of an enum: a table of those, or where none needs documentation an array of `"Name"` or `"Name = ENDING"`.
+#[derive(Default)]
+struct Members(Vec<(Text, Member)>);
+
+impl Read for Members {
+    fn read(node: Node<'_>) -> Option<Self> {
+        if !node.value.is_array() {
+            return Entries::read(node).map(|members| Self(members.0));
+        }
+        let member = |text: Text| {
+            let (name, ending) = text.split_once('=').map_or((text.as_str(), None), |(name, rest)| (name, Some(rest)));
+            let part = |part: &str| text.with(part.trim().to_owned());
+            (part(name), Member { ending: ending.map(part), doc: part("") })
+        };
+        Some(Self(Vec::read(node)?.into_iter().map(member).collect()))
+    }
+}
+
 /// A string, or an array of two.
 fn one_or_two(node: Node<'_>, expected: &str) -> Option<(Text, Option<Text>)> {
     match node.value.as_array() {
@@ -335,13 +330,14 @@ impl ReadTable for EnumSpec {
     fn read_table(table: &mut Table<'_>) -> Option<Self> {
         let (doc, private, mut endings) = (table.prose("doc"), table.or_default("private"), Entries::default());
         let [variants, optional] = ["variants", "optional"].map(|key| {
-            let members = table.or_default::<Entries<Member>>(key).0;
+            let members = table.or_default::<Members>(key).0;
             endings.0.extend(members.iter().filter_map(|(name, it)| Some((name.clone(), it.ending.clone()?))));
             Entries(members.into_iter().map(|(name, it)| (name, it.doc)).collect())
         });
         Some(Self {
             doc,
             private,
+            core: table.or_default("core"),
             variants,
             optional,
             endings,
@@ -402,7 +398,8 @@ impl ReadTable for FunctionSpec {
         refuse_guess(table);
         let mut calls = Vec::new();
         for (key, purpose) in [("call", Purpose::Call), ("driver", Purpose::Driver)] {
-            let call = |params| WrapperSpec { params: Some(params), private: true, purpose, ..WrapperSpec::default() };
+            let call =
+                |Roles(params)| WrapperSpec { params: Some(params), private: true, purpose, ..WrapperSpec::default() };
             calls.extend(table.or_default::<Entries<_>>(key).0.into_iter().map(|(name, params)| (name, call(params))));
         }
         let mut entry = Self {
@@ -438,7 +435,7 @@ impl ReadTable for WrapperSpec {
             through: table.optional("through"),
             args: table.optional("args"),
             private: table.or_default("private"),
-            params: table.optional("params"),
+            params: table.optional::<Roles>("params").map(|it| it.0),
             returns: table.optional("returns"),
             doc: table.prose("doc"),
             safety: table.prose("safety"),
@@ -450,19 +447,5 @@ impl ReadTable for WrapperSpec {
 impl Read for Returns {
     fn read(node: Node<'_>) -> Option<Self> {
         if node.value.is_table() { Entries::read(node).map(Self::Answers) } else { Role::read(node).map(Self::Value) }
-    }
-}
-
-impl ReadTable for MethodSpec {
-    fn read_table(table: &mut Table<'_>) -> Option<Self> {
-        let (signature, doc, safety) = (table.optional("signature"), table.optional("doc"), table.prose("safety"));
-        Some(Self { private: table.or_default("private"), signature, doc, safety })
-    }
-}
-
-impl ReadTable for ForwardSpec {
-    fn read_table(table: &mut Table<'_>) -> Option<Self> {
-        let (signature, doc, safety) = (table.required("signature"), table.required("doc"), table.prose("safety"));
-        Some(Self { to: table.optional("to"), signature: signature?, doc: doc?, safety })
     }
 }

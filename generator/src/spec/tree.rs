@@ -287,7 +287,8 @@ fn read_topics(spec: &Files, folder: &Path, errors: &mut Diagnostics) -> Topics 
 
 fn read_manual(spec: &Files, folder: &Path, errors: &mut Diagnostics) -> Vec<Manual> {
     let files = modules(spec, folder, "rs", errors);
-    files.into_iter().filter_map(|file| errors.keep(spec.source(&file).and_then(|it| Manual::read(file, it)))).collect()
+    let read = |file: PathBuf| spec.source(&file).and_then(|source| Manual::read(file, source)?.include(spec));
+    files.into_iter().filter_map(|file| errors.keep(read(file))).collect()
 }
 
 /// The files of one kind in `folder`. Each gives its name to a Rust module.

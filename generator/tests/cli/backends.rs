@@ -9,6 +9,10 @@ trials! {
     a_method_of_portable_comes_from_a_shared_review
     a_library_lists_only_where_it_differs
     roles_adopt_convert_and_pass_zeros_without_a_hook
+    a_role_adopts_a_handle_of_the_core
+    an_entry_under_a_shared_reviews_name_has_only_the_difference
+    one_key_gives_a_role_to_several_parameters_in_its_order
+    an_enum_of_the_core_is_only_tied_to_its_constants
     a_replaced_review_keeps_its_doc_and_the_drivers_calls
     each_mistake_of_a_backend_is_an_error_at_its_line
     hooks_arguments_and_results_are_read_from_their_rust
@@ -74,6 +78,52 @@ fn roles_adopt_convert_and_pass_zeros_without_a_hook() -> Outcome {
             "Link { near: self.0.raw() as usize, far: other.0.raw() as usize, }",
         ],
     );
+    Ok(())
+}
+
+fn a_role_adopts_a_handle_of_the_core() -> Outcome {
+    let project = pair()?;
+    project.edit("spec/common/shared.toml", "into(Queue, depth, New)", "into(Stream, depth)")?;
+    project.run(&[])?;
+    let adopted = "Stream(unsafe { gpubind_support::Stream::from_raw(convert::home(self.0.home())?, out_stream as usize, depth) })";
+    has(&reviewed(&project, "one")?, &["pub fn open(&self, depth: i32) -> Result<Stream>", adopted]);
+    Ok(())
+}
+
+fn an_entry_under_a_shared_reviews_name_has_only_the_difference() -> Outcome {
+    let project = pair()?;
+    project.write("spec/one/more.toml", "fn.oneWait = { params.flags = 'const(5)', doc = 'Eagerly.' }")?;
+    project.run(&[])?;
+    has(&reviewed(&project, "one")?, &["Waits for it. /// /// Eagerly.", "oneStream, 5)", "unsafe fn stream_wait("]);
+    assert!(!reviewed(&project, "two")?.contains("Eagerly."));
+    Ok(())
+}
+
+fn one_key_gives_a_role_to_several_parameters_in_its_order() -> Outcome {
+    let project = pair()?;
+    project.edit("spec/common/shared.toml", "x = \"u32\", y = \"u32\"", "'y, x' = 'u16'")?;
+    project.run(&[])?;
+    has(&reviewed(&project, "one")?, &["pub fn shift(&self, y: u16, x: u16)", "as sys::oneDevice, x, y)"]);
+    project.edit("spec/common/shared.toml", "'y, x'", "'y, z'")?;
+    project.refuses(&[])?.says(&["`oneShift` has no parameter `z`", "shared.toml:"]);
+    Ok(())
+}
+
+fn an_enum_of_the_core_is_only_tied_to_its_constants() -> Outcome {
+    let (project, file) = (pair()?, "spec/common/shared.toml");
+    project.edit(
+        file,
+        "{ MaxSpeed = \"Fast.\", Quiet = \"Slowly.\" }",
+        "['Fastest = MAX_SPEED|MaximumSpeed', 'Quiet']",
+    )?;
+    project.refuses(&[])?.says(&["`Fastest` needs documentation", "shared.toml:"]);
+    project.edit(file, "doc = \"How a device runs.\"", "core = true")?;
+    project.edit("spec/two/own.toml", "words = { Max = \"Maximum\" }", "")?;
+    project.run(&[])?;
+    has(&reviewed(&project, "one")?, &["ONE_MODE_MAX_SPEED", "MODE.variant(mode as usize)"]);
+    let common = project.read("generated/src/common/shared.rs")?;
+    has(&common, &["gpubind_support::Mode::Fastest as usize == 0", "gpubind_support::Mode::Quiet as usize == 1"]);
+    assert!(!common.contains("enum Mode"), "{common}");
     Ok(())
 }
 

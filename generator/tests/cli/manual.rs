@@ -13,6 +13,7 @@ use crate::harness::fixtures::toy;
 trials! {
     the_output_holds_each_file_once_and_unchanged
     a_copy_is_the_generators_only_while_it_is_listed
+    an_included_file_is_copied_for_as_long_as_it_is_included
     errors_and_rustfmt_point_at_the_originals_and_a_package_needs_none
     the_functions_of_the_default_features_are_inline_or_generic
     a_librarys_files_can_be_mounted_beside_another_sys
@@ -39,6 +40,18 @@ fn the_output_holds_each_file_once_and_unchanged() -> Outcome {
         let copies = Vec::from_iter(output.iter().filter(|(_, other)| other.contains(&start)).map(|(path, _)| path));
         assert_eq!(copies.len(), alike, "{copies:?}");
     }
+    Ok(())
+}
+
+fn an_included_file_is_copied_for_as_long_as_it_is_included() -> Outcome {
+    let (project, copy) = (toy()?, "generated/src/hand-written/toy/manual/texts/kernel.cu");
+    project.write("spec/toy/manual/texts/kernel.cu", "\u{feff}// A kernel.\r\n")?;
+    project.write("spec/toy/manual/source.rs", "pub const SOURCE: &str = include_str!(\"texts/kernel.cu\");\n")?;
+    project.run(&[])?;
+    assert_eq!(project.read(copy)?, "// A kernel.\n");
+    project.remove("spec/toy/manual/source.rs")?;
+    project.run(&[])?;
+    assert!(!project.path(copy).exists());
     Ok(())
 }
 
@@ -105,7 +118,9 @@ fn the_functions_of_the_default_features_are_inline_or_generic() -> Outcome {
             || signature.inputs.iter().any(is_impl)
     };
     let mut eager = Vec::new();
-    for (path, text) in originals()?.into_iter().filter(|(path, _)| is_default(path)) {
+    for (path, text) in
+        originals()?.into_iter().filter(|(path, _)| is_default(path) && path.extension() == Some("rs".as_ref()))
+    {
         for item in syn::parse_file(&text)?.items {
             let functions = match item {
                 Item::Fn(function) => vec![(function.attrs, function.sig)],

@@ -15,6 +15,7 @@ trials! {
     a_backend_has_each_common_method_or_says_why_not
     a_family_has_one_library_for_each_backend
     a_method_that_only_forwards_is_generated
+    a_forward_may_fill_in_a_value_and_be_only_for_the_backends
     a_shared_review_serves_each_library_with_a_prefix
 }
 
@@ -165,6 +166,27 @@ fn a_family_has_one_library_for_each_backend() -> Outcome {
     Ok(())
 }
 
+fn a_forward_may_fill_in_a_value_and_be_only_for_the_backends() -> Outcome {
+    let project = Project::new()?;
+    add_backend(&project)?;
+    project.edit(".sdk/tiny-1.0/tiny.h", "typedef struct", "typedef struct queue *tinyStream; typedef struct")?;
+    let entries = "[forward]
+        'Device::usual' = { signature = 'fn(&self) -> Result<Stream>', to = 'stream(default)', doc = 'Usual.' }
+        'Device::select' = { signature = 'fn(&self) -> Result<()>', portable = false, doc = 'Selects it.' }
+        'Device::own' = { signature = 'fn(&self, raw: Raw<Stream>) -> Stream', to = 'wrap(true)', doc = 'Owns it.' }
+        'Stream::lend' = { signature = 'fn(&self) -> Raw<Stream>', doc = 'Lends it.' }";
+    project.write("spec/common/raw.toml", entries)?;
+    project.refuses(&[])?.says(&["`tiny` binds no C type to the common handle `Stream`"]);
+    project.write("spec/tiny/streams.toml", "handle.tinyStream.name = 'Stream'")?;
+    project.run(&[])?;
+    let [tiny, portable] = ["tiny", "portable"].map(|it| project.read(&format!("generated/src/{it}/reviewed/raw.rs")));
+    let (tiny, portable, usual) = (tiny?, portable?, "self.0.stream(Default::default()).map(Stream)");
+    let own = ["raw: sys::tinyStream", "Stream(self.0.wrap(raw as usize, true))", "self.0.lend() as sys::tinyStream"];
+    assert!(own.iter().chain(&[usual, "fn select"]).all(|part| tiny.contains(part)), "{tiny}");
+    assert!(portable.contains(usual) && portable.matches("pub fn").count() == 1, "{portable}");
+    Ok(())
+}
+
 fn a_method_that_only_forwards_is_generated() -> Outcome {
     let project = Project::new()?;
     add_backend(&project)?;
@@ -180,7 +202,9 @@ fn a_method_that_only_forwards_is_generated() -> Outcome {
         ("::twin", "::label", "two items have the name `Device::label`"),
         ("&self, ", "", "expected a signature such as"),
         ("of: &Stream", "(a, b): (u8, u8)", "cannot be a Rust name"),
-        ("'copy'", "'copy()'", "`copy()` cannot be a Rust name"),
+        ("'copy'", "'copy(1 + 1)'", "expected `default`, `true` or `false`"),
+        ("'copy'", "'co py(true)'", "`co py` cannot be a Rust name"),
+        ("&Stream", "Raw<Straem>", "`Straem` is not a common handle"),
     ] {
         project.write("spec/common/twins.toml", entry.replace(old, new))?;
         project.refuses(&[])?.says(&[message, "spec/common/twins.toml:"]);

@@ -34,10 +34,10 @@ pub use context::{Context, Current};
 pub use driver::{
     Advice, Destructor, Dim3, Driver, DriverCalls, EventFlags, Flaws, GraphDriver, GraphEditor, GraphFaults,
     LaunchConfig, MemoryLocation, Pager, PinnedFlags, RangeAttributes, RawDevice, Setup, Word, WordDriver, WordStep,
-    WordTest, WordWait, node_list, translate_flags,
+    WordTest, WordWait, ask_parameter_sizes, node_list,
 };
 pub use front::{
-    AnyThread, AtHome, Device, Handle, OneThread, OneThreadAtATime, Owned, Threads, convert, layout, spatial,
+    AnyThread, AtHome, Device, Exporter, Handle, OneThread, OneThreadAtATime, Owned, Threads, convert, layout, spatial,
 };
 pub use graph::{Capture, Edge, Fill, Form, Graph, GraphArena, GraphExec, GraphNode, Part, UserObject};
 #[doc(hidden)]
@@ -49,8 +49,8 @@ pub use kernel::{
 pub use loader::Library;
 pub use math::{attached, numbers, watched};
 pub use memory::{
-    AsView, AsViewMut, Buffer, ExternalMemory, HostRead, HostVisible, HostWrite, IpcHandle, IpcKind, Managed,
-    ManagedBuffer, Mapper, MemoryStats, OnDevice, OsHandle, PhysicalMemory, Pinned, PinnedBuffer, Refused, Registered,
+    AsView, AsViewMut, Buffer, ExternalMemory, HostRead, HostVisible, HostWrite, IpcHandle, Managed, ManagedBuffer,
+    Mapper, MemoryStats, OnDevice, OsHandle, PhysicalMemory, Pinned, PinnedBuffer, Refused, Registered,
     RegisteredBuffer, Resident, View, ViewMut, VirtualBuffer,
 };
 #[cfg(feature = "loans")]
@@ -62,6 +62,4 @@ pub use process::Listener;
 #[doc(hidden)]
 pub use process::on_deep_stack;
 pub use shaped::{Array, MipmappedArray};
-pub use stream::{
-    BatchCopy, BorrowedBuffer, Completion, Event, MemoryPool, PoolOrigin, Queue, Ranges, Stream, Work, run_callback,
-};
+pub use stream::{BatchCopy, BorrowedBuffer, Completion, Event, MemoryPool, PoolOrigin, Queue, Stream, Work};

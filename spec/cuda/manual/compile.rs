@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gpubind_support::{CompileOptions, Compiler, Error, ErrorKind, Result, named};
 
-use super::{Device, Module, headers, mirror, stand_ins};
+use super::{Device, Module, headers, stand_ins};
 use crate::nvrtc::{self, Program};
 
 /// PTX fixes it for every architecture.
@@ -38,15 +38,12 @@ impl Device {
         let options = headers::folders()?.iter().fold(options, CompileOptions::with_include_dir);
         let compiler =
             Compiler { library: nvrtc::library(), parts: &PARTS, variables: &VARIABLES, overrides: &OVERRIDES };
-        let (name, program) = (options.source_name(), |name: &str| Program::new(source, name, &options.headers()));
-        let preprocess = |arguments: &[&str], file: &Path| program(name).ok()?.preprocess(arguments, file);
+        let program = || Program::new(source, options.source_name(), &options.headers());
+        let preprocess = |arguments: &[&str], file: &Path| program().ok()?.preprocess(arguments, file);
         let image = compiler.cached(&named::key(source, names), &options, &architecture, preprocess, |arguments| {
-            let compile = |name: &str, arguments: &[&str]| {
-                let mut program = program(name)?;
-                names.iter().try_for_each(|name| program.add_name_expression(name))?;
-                program.compile(arguments).map(|()| program)
-            };
-            let program = mirror::compile(name, arguments, compile).map_err(headers::explain)?;
+            let mut program = program()?;
+            names.iter().try_for_each(|name| program.add_name_expression(name))?;
+            program.compile(arguments).map_err(headers::explain)?;
             let code = if native { program.cubin()? } else { program.ptx()?.into_bytes() };
             Ok(named::join(code, names.iter().map(|name| program.lowered_name(name).ok())))
         })?;

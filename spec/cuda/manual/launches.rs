@@ -6,12 +6,6 @@ use super::launch_hooks::launch_configured;
 use super::reviewed::{CLUSTER_SCHEDULING, LAUNCH_ATTRIBUTE};
 use super::{Capture, ClusterAxis, Function, LaunchAttribute, LaunchOptions, sys};
 
-/// CUDA refuses a grid that is too large by itself.
-#[inline]
-pub(crate) fn check_grid(_: &LaunchConfig) -> Result<()> {
-    Ok(())
-}
-
 /// Lends `work` the address of the driver's struct for a launch.
 pub(crate) fn with_raw_config<R>(
     config: LaunchConfig,

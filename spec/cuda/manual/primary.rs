@@ -1,7 +1,8 @@
 //! What the primary context and the attributes of its streams need besides roles.
 
-use gpubind_support::{AsView, Pod, Result, Use, convert};
+use gpubind_support::{AsView, DriverCalls, Pod, Result, Use, convert};
 
+use super::driver::DRIVER;
 use super::{AccessPolicy, CacheAccess, Device, DeviceFlags, reviewed};
 
 impl Device {
@@ -15,7 +16,7 @@ impl Device {
             return Err(gpubind_support::Device::missing(ordinal, count));
         }
         // SAFETY: the calls only ask about a device of the driver's.
-        unsafe { reviewed::raw_is_active(reviewed::raw_device(convert::number(ordinal)?)?) }
+        unsafe { reviewed::raw_is_active(DRIVER.device_at(convert::number(ordinal)?)?) }
     }
 
     /// Replaces the device's settings, for every user in this process. At most one may be for scheduling.

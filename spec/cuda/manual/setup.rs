@@ -1,10 +1,11 @@
 //! What keeps NVIDIA's devices from a process, and which of the toolkit's libraries the driver can run.
 
-use gpubind_support::Setup;
 use gpubind_support::loader::Release;
+use gpubind_support::{DriverCalls, Setup};
 
 use super::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMinor};
-use super::reviewed::{raw_attribute, raw_device, raw_device_count};
+use super::driver::DRIVER;
+use super::reviewed::raw_attribute;
 use super::sys::CUresult;
 
 pub(crate) static SETUP: Setup = Setup {
@@ -54,11 +55,9 @@ pub(crate) fn fits(toolkit: Release) -> Result<(), String> {
 /// `None` unless the driver has been started. That would break it for the children of a program that only compiles.
 #[inline]
 fn oldest_device() -> Option<i32> {
-    // SAFETY: the calls only ask about devices of the driver's.
-    unsafe {
-        (0..raw_device_count().ok()?).try_fold(i32::MAX, |oldest, ordinal| {
-            let ask = |attribute| raw_attribute(raw_device(ordinal).ok()?, attribute).ok();
-            Some(oldest.min(10 * ask(ComputeCapabilityMajor)? + ask(ComputeCapabilityMinor)?))
-        })
-    }
+    (0..DRIVER.device_count().ok()? as i32).try_fold(i32::MAX, |oldest, ordinal| {
+        // SAFETY: it only asks about a device of the driver's.
+        let ask = |attribute| unsafe { raw_attribute(DRIVER.device_at(ordinal).ok()?, attribute) }.ok();
+        Some(oldest.min(10 * ask(ComputeCapabilityMajor)? + ask(ComputeCapabilityMinor)?))
+    })
 }

@@ -3,17 +3,19 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use gpubind_support::convert::{self, invalid};
+use gpubind_support::convert::invalid;
 use gpubind_support::{self as support, Error, ErrorKind, Handle, Result};
 
-use super::reviewed::{self, split_by_count};
-use super::sys::{self, hipDevResource};
-use super::{Device, Event, GreenContext, Multiprocessors, SplitFlags, Stream};
+use super::green_contexts::units_in;
+use super::{Device, Event, GreenContext, Multiprocessors, Stream, reviewed, sys};
 
 pub(crate) const UNITS: &str = "compute units";
 
+pub(crate) type Raw = sys::hipDevResource;
+pub(crate) type Group = sys::hipDevSmResourceGroupParams;
+
 /// HIP's bytes for each run of units. Those that it gives for a stream do not say which units, and are not kept.
-pub(crate) type Resources = Vec<hipDevResource>;
+pub(crate) type Resources = Vec<Raw>;
 
 /// What a green context holds beside its handle.
 #[derive(Clone)]
@@ -23,67 +25,26 @@ pub(crate) struct Contents {
     anchor: Arc<OnceLock<support::Stream>>,
 }
 
-#[inline]
-fn units_in(run: &hipDevResource) -> u32 {
-    // SAFETY: all its bytes are initialised, and the member is a number.
-    unsafe { run.anon0.sm.smCount }
-}
-
 impl Multiprocessors {
-    /// Splits off at most `groups` equal groups of at least `at_least` each, and gives them with the rest, if any.
-    ///
-    /// HIP cannot split those of a stream, or of a context that has several parts. The error is then `Unsupported`.
+    /// What a split takes.
     #[inline]
     #[track_caller]
-    pub fn split(&self, groups: u32, at_least: u32, flags: SplitFlags) -> Result<(Vec<Self>, Option<Self>)> {
-        if at_least > self.count {
-            return Err(invalid(format!("{self:?} cannot make a group of {at_least}")));
-        }
-        let mut made = groups.min(self.count);
-        self.divide(made as usize, |parts, whole, rest| {
-            // SAFETY: `parts` has room for `made` resources.
-            unsafe { split_by_count(parts, &mut made, whole, rest, flags, at_least) }
-        })
-    }
-
-    /// Like [`split`](Self::split), into groups of exactly these sizes, which the device must allow. A size of 0 takes
-    /// as many as are left.
-    #[inline]
-    #[track_caller]
-    pub fn split_into(&self, sizes: &[u32]) -> Result<(Vec<Self>, Option<Self>)> {
-        let group = |&size| sys::hipDevSmResourceGroupParams { smCount: size, ..Default::default() };
-        let mut wanted = Vec::from_iter(sizes.iter().map(group));
-        self.divide(sizes.len(), |parts, whole, rest| {
-            // SAFETY: both arrays have that many elements.
-            unsafe { reviewed::raw_split(parts, sizes.len(), whole, rest, wanted.as_mut_ptr() as _) }
-        })
-    }
-
-    /// Has `split` fill some of `groups` resources and the rest, from the whole. It gets their addresses.
-    #[track_caller]
-    fn divide(
-        &self,
-        groups: usize,
-        split: impl FnOnce(usize, usize, usize) -> Result<()>,
-    ) -> Result<(Vec<Self>, Option<Self>)> {
+    pub(crate) fn whole(&self) -> Result<&Raw> {
         let [whole] = &self.resources[..] else {
             let message = "HIP cannot split the compute units of a stream, or of a context that has several parts";
             return Err(Error::new(ErrorKind::Unsupported, message));
         };
-        self.check_groups(groups)?;
-        let _current = self.device.enter()?;
-        let (mut parts, mut rest) = (vec![hipDevResource::default(); groups], hipDevResource::default());
-        convert::here(split(parts.as_mut_ptr() as usize, &raw const *whole as usize, &raw mut rest as usize))?;
-        // HIP adds the sizes in 32 bits, so a size of 0 after too many others passes its own check.
-        if parts.iter().map(|part| u64::from(units_in(part))).sum::<u64>() > self.count.into() {
-            return Err(invalid(format!("those groups need more than the {self:?}")));
-        }
-        let filled = |run| Some(Self::of(&self.device, vec![run])).filter(|units| units.count > 0);
-        Ok((parts.into_iter().filter_map(filled).collect(), filled(rest)))
+        Ok(whole)
+    }
+
+    /// One of its results.
+    #[inline]
+    pub(crate) fn part(&self, run: Raw) -> Self {
+        Self::of(&self.device, vec![run])
     }
 
     #[inline]
-    fn of(device: &support::Device, runs: Vec<hipDevResource>) -> Self {
+    fn of(device: &support::Device, runs: Vec<Raw>) -> Self {
         Self { count: runs.iter().map(units_in).sum(), resources: runs, device: device.clone() }
     }
 }

@@ -1,21 +1,8 @@
-//! HIP's launch options, and its own ways to launch and to ask about an event.
+//! HIP's launch options, and its own way to launch.
 
 use gpubind_support::{Error, ErrorKind, KernelArgs, LaunchConfig, Result};
 
 use super::{Event, Function, LaunchOptions, Stream, sys};
-
-/// HIP counts the threads along an axis in 32 bits, and from 7.0 to 7.2 runs only what is left of a larger count.
-#[inline]
-#[track_caller]
-pub(crate) fn check_grid(&LaunchConfig { grid, block, .. }: &LaunchConfig) -> Result<()> {
-    // A count of blocks that did not fit has become the largest.
-    let fits = |blocks: u32, size: u32| blocks < u32::MAX && blocks.checked_mul(size).is_some();
-    if fits(grid.x, block.x) && fits(grid.y, block.y) && fits(grid.z, block.z) {
-        return Ok(());
-    }
-    let message = "HIP launches fewer than 2^32 threads along an axis; let each thread take several elements";
-    Err(Error::new(ErrorKind::InvalidValue, message))
-}
 
 /// Lends `work` the address of the driver's struct for a launch.
 pub(crate) fn with_raw_config(
@@ -27,7 +14,6 @@ pub(crate) fn with_raw_config(
     if *options != (LaunchOptions { cooperative: options.cooperative, ..LaunchOptions::new() }) {
         return Err(Error::new(ErrorKind::Unsupported, "on HIP, gpubind has no launch option but `cooperative`"));
     }
-    check_grid(&config)?;
     let mut attribute = sys::hipLaunchAttribute::default();
     (attribute.id, attribute.anon0.value.cooperative) = (sys::hipLaunchAttributeID::hipLaunchAttributeCooperative, 1);
     let LaunchConfig { grid, block, shared_memory, .. } = config;
@@ -45,15 +31,6 @@ pub(crate) fn with_raw_config(
         numAttrs: (options.cooperative == Some(true)).into(),
     };
     work(&raw const raw as usize)
-}
-
-impl Event {
-    /// Whether the work before its latest recording has ended, or it was never recorded. It does not block.
-    #[inline]
-    #[track_caller]
-    pub fn is_complete(&self) -> Result<bool> {
-        self.0.is_complete()
-    }
 }
 
 impl Stream {

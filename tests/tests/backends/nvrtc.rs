@@ -98,6 +98,17 @@ pub fn headers_on_disk_may_have_a_byte_order_mark(_: Machine) -> Outcome {
         assert_eq!(fs::read_to_string(path(name))?, text);
     }
 
+    // A program does the same by itself, as often as it is compiled, and keeps its names.
+    let kernel = format!("{source}\ntemplate <int N> __global__ void k(int *out) {{ int idle; *out = N; }}");
+    let mut program = Program::new(&kernel, &path("main.cu").to_string_lossy(), &[])?;
+    program.add_name_expression("k<saved>")?;
+    for _ in 0..2 {
+        program.compile(&[&format!("-I{}", path("include").display())])?;
+        assert_eq!(program.lowered_name("k<saved>")?, "_Z1kILi1EEvPi");
+        let log = program.log()?;
+        assert!(log.starts_with(&format!("{}(5): warning", path("main.cu").display())), "{log}");
+    }
+
     fs::write(path("elsewhere/value.h"), "constexpr int value = 2;")?;
     let error = device.compile_with(source, &options).unwrap_err();
     let (log, place) = (error.log().unwrap_or_default(), format!("{}(4): error", path("main.cu").display()));

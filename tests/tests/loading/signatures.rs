@@ -21,8 +21,9 @@ impl Public {
     fn read(&mut self, folder: &Path) -> Outcome {
         for entry in fs::read_dir(folder)? {
             match entry?.path() {
-                path if path.ends_with("sys") || path.ends_with("COPIED") => {}
+                path if path.ends_with("sys") => {}
                 path if path.is_dir() => self.read(&path)?,
+                path if path.extension().is_none_or(|extension| extension != "rs") => {}
                 path => self.visit_file(&syn::parse_file(&fs::read_to_string(path)?)?),
             }
         }

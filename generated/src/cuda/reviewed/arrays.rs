@@ -382,7 +382,6 @@ pub(crate) unsafe fn raw_copy_box(
 }
 
 impl Device {
-    /// A new array, which the caller owns.
     #[track_caller]
     #[inline]
     pub(crate) fn create_array(&self, descriptor: &ArrayDescriptor) -> Result<usize> {
@@ -395,8 +394,6 @@ impl Device {
         unsafe { sys::cuArray3DCreate_v2(&raw mut out_p_handle, &raw mut descriptor) }?;
         Ok(out_p_handle as usize)
     }
-
-    /// A new mipmapped array, which the caller owns.
     #[track_caller]
     #[inline]
     pub(crate) fn create_mipmapped_array(
@@ -420,8 +417,6 @@ impl Device {
         Ok(out_p_handle as usize)
     }
 
-    /// The handle of one level.
-    ///
     /// # Safety
     ///
     /// `array` must be a live mipmapped array of this device.

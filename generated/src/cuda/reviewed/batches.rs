@@ -105,7 +105,8 @@ impl Stream {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.queue_copies(copies, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.copy_batch(copies, work) };
         convert::here(result)
     }
 
@@ -159,7 +160,8 @@ impl Stream {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.write_ranges(ranges, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.discard_ranges(ranges, work) };
         convert::here(result)
     }
 
@@ -241,7 +243,8 @@ impl Stream {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.read_ranges(ranges, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.read_ranges(ranges, work) };
         convert::here(result)
     }
 
@@ -279,7 +282,8 @@ impl Stream {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.write_ranges(ranges, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.discard_ranges(ranges, work) };
         convert::here(result)
     }
 }

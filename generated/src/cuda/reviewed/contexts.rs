@@ -102,6 +102,7 @@ impl Device {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.outside_captures(uses, work) };
         convert::here(result)
     }
@@ -125,6 +126,7 @@ impl Device {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.outside_captures(uses, work) };
         convert::here(result)
     }

@@ -95,41 +95,10 @@ pub(crate) unsafe fn raw_enable_peer(peer_context: usize) -> Result<()> {
 /// # Safety
 ///
 /// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_copy_peer(
-    h_stream: usize,
-    src_context: usize,
-    src_device: usize,
-    dst_context: usize,
-    dst_device: usize,
-    byte_count: usize,
-) -> Result<()> {
-    let dst_device = dst_device as sys::CUdeviceptr;
-    let dst_context = dst_context as sys::CUcontext;
-    let src_device = src_device as sys::CUdeviceptr;
-    let src_context = src_context as sys::CUcontext;
-    let h_stream = h_stream as sys::CUstream;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::cuMemcpyPeerAsync(
-            dst_device,
-            dst_context,
-            src_device,
-            src_context,
-            byte_count,
-            h_stream,
-        )
-    }
-}
-
-/// # Safety
-///
-/// The stream may move that range of managed memory.
 #[allow(unused_variables)]
 #[track_caller]
 #[inline]
-pub(crate) unsafe fn prefetch_to(
+pub(crate) unsafe fn raw_prefetch(
     to: Option<gpubind_support::RawDevice>,
     h_stream: usize,
     dev_ptr: usize,
@@ -159,28 +128,28 @@ pub(crate) unsafe fn prefetch_to(
 
 /// # Safety
 ///
-/// The range is of managed memory.
+/// The caller owes what the C function asks.
 #[allow(unused_variables)]
 #[track_caller]
 #[inline]
-pub(crate) unsafe fn advise_for(
+pub(crate) unsafe fn raw_advise(
     place: Option<gpubind_support::RawDevice>,
     dev_ptr: usize,
-    advice: u32,
+    advice: Advice,
     count: usize,
 ) -> Result<()> {
     let ((place_number, place_location), place_uses) = driver::place(place)?;
     match sys::LIBRARY.select("cuMemAdvise", &[0b1111110000000000, 0b1111111111])? {
         0 => {
             let dev_ptr = dev_ptr as sys::CUdeviceptr;
-            let advice = sys::CUmem_advise_enum(convert::number(advice)?);
+            let advice = sys::CUmem_advise_enum(ADVICE.variant(advice as usize)?);
             let c_location = place_location;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::cuMemAdvise_v2(dev_ptr, count, advice, c_location) }
         }
         _ => {
             let dev_ptr = dev_ptr as sys::CUdeviceptr;
-            let advice = sys::CUmem_advise_enum(convert::number(advice)?);
+            let advice = sys::CUmem_advise_enum(ADVICE.variant(advice as usize)?);
             let c_device = place_number;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::cuMemAdvise(dev_ptr, count, advice, c_device) }
@@ -193,148 +162,10 @@ pub(crate) unsafe fn advise_for(
 /// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
-pub(crate) unsafe fn raw_device_count() -> Result<i32> {
-    let mut out_count = 0 as core::ffi::c_int;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuDeviceGetCount(&raw mut out_count) }?;
-    Ok(out_count)
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_device(ordinal: i32) -> Result<usize> {
-    let mut out_device = 0 as sys::CUdevice;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuDeviceGet(&raw mut out_device, ordinal) }?;
-    Ok(out_device as usize)
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_alloc_pinned(bytesize: usize, flags: u32) -> Result<usize> {
-    let mut out_pp = 0 as *mut core::ffi::c_void;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuMemHostAlloc(&raw mut out_pp, bytesize, flags) }?;
-    Ok(out_pp as usize)
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
 pub(crate) unsafe fn raw_register(p: usize, bytesize: usize, flags: u32) -> Result<()> {
     let p = p as *mut core::ffi::c_void;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cuMemHostRegister_v2(p, bytesize, flags) }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_copy(
-    stream: usize,
-    src: usize,
-    dst: usize,
-    byte_count: usize,
-) -> Result<()> {
-    let dst = dst as sys::CUdeviceptr;
-    let src = src as sys::CUdeviceptr;
-    let stream = stream as sys::CUstream;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuMemcpyAsync(dst, src, byte_count, stream) }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_add_callback(
-    stream: usize,
-    callback: sys::CUstreamCallback,
-    user_data: usize,
-) -> Result<()> {
-    let stream = stream as sys::CUstream;
-    let user_data = user_data as *mut core::ffi::c_void;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuStreamAddCallback(stream, callback, user_data, 0) }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_create_event(flags: u32) -> Result<usize> {
-    let mut out_ph_event = 0 as sys::CUevent;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuEventCreate(&raw mut out_ph_event, flags) }?;
-    Ok(out_ph_event as usize)
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_global(
-    hmod: usize,
-    name: *const core::ffi::c_char,
-) -> Result<(usize, usize)> {
-    let mut out_dptr = 0 as sys::CUdeviceptr;
-    let mut out_bytes = 0 as usize;
-    let hmod = hmod as sys::CUmodule;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::cuModuleGetGlobal_v2(&raw mut out_dptr, &raw mut out_bytes, hmod, name)
-    }?;
-    Ok((out_dptr as usize, out_bytes))
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_launch(
-    stream: usize,
-    f: usize,
-    kernel_params: *mut *mut core::ffi::c_void,
-    grid_dim_x: u32,
-    grid_dim_y: u32,
-    grid_dim_z: u32,
-    block_dim_x: u32,
-    block_dim_y: u32,
-    block_dim_z: u32,
-    shared_mem_bytes: u32,
-) -> Result<()> {
-    let f = f as sys::CUfunction;
-    let stream = stream as sys::CUstream;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::cuLaunchKernel(
-            f,
-            grid_dim_x,
-            grid_dim_y,
-            grid_dim_z,
-            block_dim_x,
-            block_dim_y,
-            block_dim_z,
-            shared_mem_bytes,
-            stream,
-            kernel_params,
-            Default::default(),
-        )
-    }
 }
 
 /// # Safety

@@ -12,6 +12,13 @@ impl Device {
     pub fn event_with(&self, flags: EventFlags) -> Result<Event> {
         self.0.event(flags).map(Event)
     }
+
+    /// Creates an event that takes time stamps. Until it is recorded, it counts as complete.
+    #[track_caller]
+    #[inline]
+    pub fn event(&self) -> Result<Event> {
+        self.0.event(Default::default()).map(Event)
+    }
 }
 
 impl Event {
@@ -23,5 +30,21 @@ impl Event {
     #[inline]
     pub fn synchronize(&self) -> Result<()> {
         self.0.synchronize()
+    }
+}
+
+impl Stream {
+    /// Points `event`, which must be this device's, at the end of the work queued so far.
+    ///
+    /// On HIP, which reaches from an event to its stream, the event then keeps the driver's stream until a later record.
+    /// From HIP 5.4 to 6.4, recording an event that another process sees blocks until that work has ended.
+    ///
+    /// Calls `cuEventRecord`, on 11.8 to 13.5.
+    /// Does the job of `cuEventRecordWithFlags`, on 11.8 to 13.5.
+    #[doc(alias("cuEventRecord", "cuEventRecordWithFlags"))]
+    #[track_caller]
+    #[inline]
+    pub fn record(&self, event: &Event) -> Result<()> {
+        self.0.record_event(&event.0)
     }
 }

@@ -2,18 +2,14 @@
 
 use super::*;
 
-/// One of the attributes that make up a kernel's required cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(dead_code)]
 pub(crate) enum ClusterAxis {
-    /// Along x.
     #[doc(alias("CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH"))]
     Width,
-    /// Along y.
     #[doc(alias("CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT"))]
     Height,
-    /// Along z.
     #[doc(alias("CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH"))]
     Depth,
 }
@@ -22,6 +18,18 @@ impl ClusterAxis {
     /// Every variant.
     #[allow(dead_code)]
     pub const ALL: &'static [Self] = &[Self::Width, Self::Height, Self::Depth];
+}
+
+impl Function {
+    /// The `(offset, size)` in bytes of a parameter, counted from 0. One past the last is an `InvalidValue` error.
+    ///
+    /// Calls `cuFuncGetParamInfo`, on 12.4 to 13.5.
+    #[doc(alias("cuFuncGetParamInfo"))]
+    #[track_caller]
+    #[inline]
+    pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
+        self.0.parameter(index)
+    }
 }
 
 impl Function {
@@ -507,28 +515,6 @@ impl Function {
         }
     }
 
-    /// The `(offset, size)` in bytes of a parameter, counted from 0. One past the last is an `InvalidValue` error.
-    ///
-    /// Calls `cuFuncGetParamInfo`, on 12.4 to 13.5.
-    #[doc(alias("cuFuncGetParamInfo"))]
-    #[track_caller]
-    #[inline]
-    pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
-        let _current = self.0.enter_home()?;
-        let mut out_param_offset = 0 as usize;
-        let mut out_param_size = 0 as usize;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuFuncGetParamInfo(
-                self.0.raw() as sys::CUfunction,
-                index,
-                &raw mut out_param_offset,
-                &raw mut out_param_size,
-            )
-        }?;
-        Ok((out_param_offset, out_param_size))
-    }
-
     /// How many parameters it takes.
     ///
     /// Calls `cuFuncGetParamCount`, on 13.2 to 13.5.
@@ -765,8 +751,6 @@ impl Function {
         }?;
         Ok(convert::number(out_num_blocks)?)
     }
-
-    /// The `(blocks, block_size)` of [`best_occupancy`](Self::best_occupancy).
     #[track_caller]
     #[inline]
     pub(crate) fn suggested_launch(
@@ -797,30 +781,6 @@ impl Function {
 /// # Safety
 ///
 /// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn parameter_of(
-    func: usize,
-    param_index: usize,
-) -> Result<(usize, usize)> {
-    let func = func as sys::CUfunction;
-    let mut out_param_offset = 0 as usize;
-    let mut out_param_size = 0 as usize;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::cuFuncGetParamInfo(
-            func,
-            param_index,
-            &raw mut out_param_offset,
-            &raw mut out_param_size,
-        )
-    }?;
-    Ok((out_param_offset, out_param_size))
-}
-
-/// # Safety
-///
-/// `hfunc` must be a live kernel.
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn function_name(hfunc: usize) -> Result<String> {

@@ -83,6 +83,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::RegionCopy, after, uses, work)
         };
@@ -133,6 +134,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Copy, after, uses, work)
         };
@@ -167,6 +169,7 @@ impl Graph {
             unsafe { sys::cuGraphMemcpyNodeSetParams(c_h_node, c_node_params) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::RegionCopy, node, uses, work)
         };
@@ -203,6 +206,7 @@ impl Graph {
             unsafe { sys::cuGraphMemcpyNodeSetParams(c_h_node, &raw mut c_node_params) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Copy, node, uses, work)
         };
@@ -243,6 +247,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Kernel, node, uses, work)
         };
@@ -291,6 +296,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Kernel, node, uses, work)
         };
@@ -372,6 +378,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Empty, after, uses, work)
         };
@@ -454,6 +461,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Kernel, after, uses, work)
         };
@@ -506,6 +514,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Fill, after, uses, work)
         };
@@ -557,6 +566,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::RegionFill, after, uses, work)
         };
@@ -604,6 +614,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Host, after, uses, work)
         };
@@ -643,6 +654,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Child, after, uses, work)
         };
@@ -686,6 +698,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::EventRecord, after, uses, work)
         };
@@ -729,13 +742,12 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::EventWait, after, uses, work)
         };
         convert::here(result)
     }
-
-    /// The node of [`add_allocation`](Self::add_allocation).
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
@@ -835,6 +847,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Allocation, after, uses, work)
         };
@@ -882,6 +895,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Free, after, uses, work)
         };
@@ -904,6 +918,7 @@ impl Graph {
             unsafe { sys::cuGraphDestroyNode(c_h_node) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.remove(node, uses, work) };
         convert::here(result)
     }
@@ -956,6 +971,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.edge(gpubind_support::Edge::Add, from, to, uses, work)
         };
@@ -1013,6 +1029,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.edge(gpubind_support::Edge::Remove, from, to, uses, work)
         };
@@ -1078,6 +1095,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Kernel, node, uses, work)
         };
@@ -1114,6 +1132,7 @@ impl Graph {
             unsafe { sys::cuGraphMemsetNodeSetParams(c_h_node, &raw mut c_node_params) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Fill, node, uses, work)
         };
@@ -1150,6 +1169,7 @@ impl Graph {
             unsafe { sys::cuGraphMemsetNodeSetParams(c_h_node, &raw mut c_node_params) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::RegionFill, node, uses, work)
         };
@@ -1184,6 +1204,7 @@ impl Graph {
             unsafe { sys::cuGraphHostNodeSetParams(c_h_node, &raw mut c_node_params) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Host, node, uses, work)
         };
@@ -1212,6 +1233,7 @@ impl Graph {
             unsafe { sys::cuGraphEventRecordNodeSetEvent(c_h_node, c_event) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::EventRecord, node, uses, work)
         };
@@ -1240,6 +1262,7 @@ impl Graph {
             unsafe { sys::cuGraphEventWaitNodeSetEvent(c_h_node, c_event) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::EventWait, node, uses, work)
         };
@@ -1272,6 +1295,7 @@ impl Graph {
             unsafe { sys::cuGraphKernelNodeCopyAttributes(c_dst, c_src) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.two_kernels(from, to, uses, work) };
         convert::here(result)
     }

@@ -308,6 +308,7 @@ impl Graph {
             Ok(out_value_out)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Kernel, node, uses, work)
         };
@@ -350,6 +351,7 @@ impl Graph {
             Ok(out_value_out != 0)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Kernel, node, uses, work)
         };
@@ -377,6 +379,7 @@ impl Graph {
             Ok(copy_parameters_from_cuda_memcpy3d_st(out_node_params)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Copy, node, uses, work)
         };
@@ -401,6 +404,7 @@ impl Graph {
             Ok(out_graph_id)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.locked(uses, work) };
         convert::here(result)
     }
@@ -423,6 +427,7 @@ impl Graph {
             Ok(out_node_id)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.any_node(node, uses, work) };
         convert::here(result)
     }
@@ -445,6 +450,7 @@ impl Graph {
             Ok(out_tools_node_id)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.any_node(node, uses, work) };
         convert::here(result)
     }
@@ -483,6 +489,7 @@ impl Graph {
             Ok(out_nodes)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.list(uses, work) };
         convert::here(result)
     }
@@ -523,6 +530,7 @@ impl Graph {
             Ok(out_root_nodes)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.list(uses, work) };
         convert::here(result)
     }
@@ -614,6 +622,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.pairs(uses, work) };
         convert::here(result)
     }
@@ -696,6 +705,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.neighbours(node, uses, work) };
         convert::here(result)
     }
@@ -778,6 +788,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.neighbours(node, uses, work) };
         convert::here(result)
     }
@@ -801,6 +812,7 @@ impl Graph {
             Ok(NODE_KIND.variant_of(out_type.0, NodeKind::ALL)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.any_node(node, uses, work) };
         convert::here(result)
     }
@@ -867,6 +879,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Kernel, node, uses, work)
         };
@@ -1055,6 +1068,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Allocation, node, uses, work)
         };
@@ -1081,6 +1095,7 @@ impl Graph {
             Ok(out_dptr_out)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Free, node, uses, work)
         };
@@ -1113,13 +1128,13 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.locked(uses, work) };
         convert::here(result)
     }
 }
 
 impl Capture {
-    /// The status, and the number that is valid while it is active.
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
@@ -1208,6 +1223,7 @@ impl Capture {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.ask(uses, work) };
         convert::here(result)
     }
@@ -1233,6 +1249,7 @@ impl Capture {
             Ok(CAPTURE_STATUS.variant_of(out_capture_status.0, CaptureStatus::ALL)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.ask(uses, work) };
         convert::here(result)
     }

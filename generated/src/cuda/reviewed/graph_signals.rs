@@ -44,6 +44,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Writes, after, uses, work)
         };
@@ -82,6 +83,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Writes, node, uses, work)
         };
@@ -115,6 +117,7 @@ impl Graph {
             Ok(convert::number(out_node_params_out)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Writes, node, uses, work)
         };
@@ -166,6 +169,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::SemaphoreSignal, after, uses, work)
         };
@@ -211,6 +215,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::SemaphoreSignal, node, uses, work)
         };
@@ -262,6 +267,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::SemaphoreWait, after, uses, work)
         };
@@ -307,6 +313,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::SemaphoreWait, node, uses, work)
         };
@@ -357,6 +364,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Writes, node, uses, work)
         };
@@ -409,6 +417,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::SemaphoreSignal, node, uses, work)
         };
@@ -461,6 +470,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::SemaphoreWait, node, uses, work)
         };

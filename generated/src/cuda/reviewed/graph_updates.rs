@@ -21,6 +21,7 @@ impl GraphExec {
             Ok(out_graph_id)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.locked(uses, work) };
         convert::here(result)
     }
@@ -70,6 +71,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Copy, node, uses, work)
         };
@@ -94,6 +96,7 @@ impl GraphExec {
             Ok(InstantiateFlags::from_bits_retain(INSTANTIATE_FLAGS.flags_of(out_flags)))
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.locked(uses, work) };
         convert::here(result)
     }
@@ -233,6 +236,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Kernel, node, uses, work)
         };
@@ -284,6 +288,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Fill, node, uses, work)
         };
@@ -330,6 +335,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Host, node, uses, work)
         };
@@ -370,6 +376,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::EventRecord, node, uses, work)
         };
@@ -406,6 +413,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::EventWait, node, uses, work)
         };
@@ -446,6 +454,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Child, node, uses, work)
         };
@@ -477,6 +486,7 @@ impl GraphExec {
             unsafe { sys::cuGraphNodeSetEnabled(c_h_graph_exec, c_h_node, c_is_enabled) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.switch(node, enabled, uses, work) };
         convert::here(result)
     }
@@ -507,6 +517,7 @@ impl GraphExec {
             Ok(out_is_enabled != 0)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.switched(node, uses, work) };
         convert::here(result)
     }

@@ -2,30 +2,22 @@
 
 use super::*;
 
-/// Which of the launch options an entry holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(dead_code)]
 pub(crate) enum LaunchAttribute {
-    /// `cooperative`.
     #[doc(alias("CU_LAUNCH_ATTRIBUTE_COOPERATIVE"))]
     Cooperative,
-    /// `priority`.
     #[doc(alias("CU_LAUNCH_ATTRIBUTE_PRIORITY"))]
     Priority,
-    /// `cluster`.
     #[doc(alias("CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION"))]
     ClusterDimension,
-    /// `preferred_cluster`.
     #[doc(alias("CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION"))]
     PreferredClusterDimension,
-    /// `cluster_scheduling`.
     #[doc(alias("CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE"))]
     ClusterSchedulingPolicyPreference,
-    /// `early_start`.
     #[doc(alias("CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION"))]
     ProgrammaticStreamSerialization,
-    /// `shared_memory_carveout`.
     #[doc(alias("CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT"))]
     PreferredSharedMemoryCarveout,
 }
@@ -106,6 +98,7 @@ impl Stream {
         config: LaunchConfig,
         args: impl KernelArgs,
     ) -> Result<()> {
+        let uses = core::iter::empty();
         let work = move |
             raw_stream: usize,
             raw_f: usize,
@@ -148,7 +141,16 @@ impl Stream {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.launch_spread(function, config, args, work) };
+        let result = unsafe {
+            self.launch_spread(
+                launch_hooks::Grid::Blocks,
+                function,
+                config,
+                args,
+                uses,
+                work,
+            )
+        };
         convert::here(result)
     }
 }

@@ -231,17 +231,6 @@ pub(crate) unsafe fn raw_create_linker(
 
 /// # Safety
 ///
-/// `library` must be live, and never be used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
-    let library = library as sys::CUlibrary;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuLibraryUnload(library) }
-}
-
-/// # Safety
-///
 /// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
@@ -253,17 +242,6 @@ pub(crate) unsafe fn kernel_name(hfunc: usize) -> Result<String> {
     // SAFETY: its review says that the call points it at text which is still alive.
     let out_name = unsafe { convert::lent_text(out_name) };
     Ok(out_name)
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_destroy_linker(state: usize) -> Result<()> {
-    let state = state as sys::CUlinkState;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuLinkDestroy(state) }
 }
 
 impl Device {
@@ -315,7 +293,8 @@ impl Device {
             Ok(out_library as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.new_library(image, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.load_library(image, work) }.map(KernelLibrary);
         convert::here(result)
     }
 }
@@ -751,11 +730,9 @@ impl Kernel {
 }
 
 impl Linker {
-    /// Adds the `size` bytes at `address`.
-    ///
     /// # Safety
     ///
-    /// They must be readable, and fit for `add_data`.
+    /// The `size` bytes at `address` must be readable, and fit for `add_data`.
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn add_image(
@@ -783,8 +760,6 @@ impl Linker {
             )
         }
     }
-
-    /// The address and size of the linked image, which the linker owns.
     #[track_caller]
     #[inline]
     pub(crate) fn complete(&mut self) -> Result<(usize, usize)> {

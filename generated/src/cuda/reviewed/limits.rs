@@ -17,6 +17,7 @@ impl Device {
             unsafe { sys::cuCtxResetPersistingL2Cache() }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.outside_captures(uses, work) };
         convert::here(result)
     }
@@ -35,8 +36,6 @@ impl Device {
         unsafe { sys::cuCtxGetLimit(&raw mut out_pvalue, limit) }?;
         Ok(out_pvalue)
     }
-
-    /// Changes a limit, whatever safe kernels rely on.
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
@@ -48,6 +47,7 @@ impl Device {
             unsafe { sys::cuCtxSetLimit(limit, value) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.outside_captures(uses, work) };
         convert::here(result)
     }

@@ -191,21 +191,30 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn physical_memory(&self, bytes: usize) -> Result<PhysicalMemory> {
-        let work = move |raw_size: usize, raw_prop: PhysicalRequest| -> Result<_> {
+        let work = move || -> Result<_> {
             let mut out_handle = 0 as sys::CUmemGenericAllocationHandle;
-            let c_size = raw_size;
-            let c_prop = &raw_prop;
+            let c_prop = &PhysicalRequest {
+                device: self.0.raw() as i32,
+                share_as: ShareAs::None,
+            };
             let mut c_prop: sys::CUmemAllocationProp = physical_request_to_c_umem_allocation_prop_st(
                 c_prop,
             )?;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuMemCreate(&raw mut out_handle, c_size, &raw mut c_prop, 0)
-            }?;
-            Ok(out_handle as usize)
+            unsafe { sys::cuMemCreate(&raw mut out_handle, bytes, &raw mut c_prop, 0) }?;
+            // SAFETY: its review says that this function takes what the call returns.
+            let out_handle = PhysicalMemory(unsafe {
+                gpubind_support::PhysicalMemory::from_raw(
+                    convert::home(self.0.home())?,
+                    out_handle as usize,
+                    bytes,
+                )
+            });
+            Ok(out_handle)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.new_physical(ShareAs::None, bytes, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.with_room(work) };
         convert::here(result)
     }
 
@@ -217,23 +226,30 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn shareable_physical_memory(&self, bytes: usize) -> Result<PhysicalMemory> {
-        let work = move |raw_size: usize, raw_prop: PhysicalRequest| -> Result<_> {
+        let work = move || -> Result<_> {
             let mut out_handle = 0 as sys::CUmemGenericAllocationHandle;
-            let c_size = raw_size;
-            let c_prop = &raw_prop;
+            let c_prop = &PhysicalRequest {
+                device: self.0.raw() as i32,
+                share_as: ShareAs::PosixFileDescriptor,
+            };
             let mut c_prop: sys::CUmemAllocationProp = physical_request_to_c_umem_allocation_prop_st(
                 c_prop,
             )?;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuMemCreate(&raw mut out_handle, c_size, &raw mut c_prop, 0)
-            }?;
-            Ok(out_handle as usize)
+            unsafe { sys::cuMemCreate(&raw mut out_handle, bytes, &raw mut c_prop, 0) }?;
+            // SAFETY: its review says that this function takes what the call returns.
+            let out_handle = PhysicalMemory(unsafe {
+                gpubind_support::PhysicalMemory::from_raw(
+                    convert::home(self.0.home())?,
+                    out_handle as usize,
+                    bytes,
+                )
+            });
+            Ok(out_handle)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.new_physical(ShareAs::PosixFileDescriptor, bytes, work)
-        };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.with_room(work) };
         convert::here(result)
     }
 
@@ -263,7 +279,8 @@ impl Device {
             Ok(out_handle as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.retain_physical(bytes, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.retain(bytes, work) }.map(PhysicalMemory);
         convert::here(result)
     }
 
@@ -360,18 +377,7 @@ pub(crate) unsafe fn raw_retain_page(addr: usize) -> Result<usize> {
 
 /// # Safety
 ///
-/// The handle is not used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn release_physical(handle: usize) -> Result<()> {
-    let handle = handle as sys::CUmemGenericAllocationHandle;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuMemRelease(handle) }
-}
-
-/// # Safety
-///
-/// The range is one whole reservation, with nothing mapped.
+/// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn free_addresses(ptr: usize, size: usize) -> Result<()> {
@@ -382,7 +388,7 @@ pub(crate) unsafe fn free_addresses(ptr: usize, size: usize) -> Result<()> {
 
 /// # Safety
 ///
-/// The range is reserved and unmapped, and the handle is live.
+/// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn map_addresses(
@@ -398,7 +404,7 @@ pub(crate) unsafe fn map_addresses(
 
 /// # Safety
 ///
-/// The range is one whole mapping, which no work uses.
+/// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn unmap_addresses(ptr: usize, size: usize) -> Result<()> {
@@ -409,7 +415,7 @@ pub(crate) unsafe fn unmap_addresses(ptr: usize, size: usize) -> Result<()> {
 
 /// # Safety
 ///
-/// The range is whole mappings.
+/// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn grant_addresses(

@@ -28,6 +28,7 @@ mod borrowing;
 mod device;
 mod events;
 mod graphs;
+mod interop;
 mod kernels;
 mod pools;
 mod regions;
@@ -37,13 +38,13 @@ mod transfers;
 mod graph_building;
 mod handles;
 mod textures;
+mod attributes;
 mod batches;
 mod driver_calls;
 mod graph_updates;
 mod limits;
 mod partitions;
 mod signals;
-mod attributes;
 mod graph_signals;
 pub use contexts::*;
 pub use diagnostics::*;
@@ -62,6 +63,7 @@ pub use borrowing::*;
 pub use device::*;
 pub use events::*;
 pub use graphs::*;
+pub use interop::*;
 pub use kernels::*;
 pub use pools::*;
 pub use regions::*;
@@ -71,18 +73,19 @@ pub use transfers::*;
 pub use graph_building::*;
 pub use handles::*;
 pub use textures::*;
+pub use attributes::*;
 pub use batches::*;
 pub use driver_calls::*;
 pub use graph_updates::*;
 pub use limits::*;
 pub use partitions::*;
 pub use signals::*;
-pub use attributes::*;
 pub use graph_signals::*;
 use super::*;
 use core::time::Duration;
 use gpubind_support::{
-    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+    AtHome as _, Dim3, Error, ErrorKind, Exporter as _, Handle as _, Queue as _, Result,
+    convert,
 };
 #[track_caller]
 #[inline]
@@ -1353,6 +1356,99 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
     /// As the trait says.
     #[track_caller]
     #[inline]
+    unsafe fn has_concurrent_managed(&self, dev: usize) -> Result<bool> {
+        match sys::LIBRARY.select("cuDeviceGetAttribute", &[0b1111111111111110, 0b1])? {
+            0 => {
+                let mut out_pi = 0 as core::ffi::c_int;
+                let dev = dev as sys::CUdevice;
+                // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+                unsafe {
+                    sys::cuDeviceGetAttribute(
+                        &raw mut out_pi,
+                        sys::CUdevice_attribute_enum(89),
+                        dev,
+                    )
+                }?;
+                Ok(out_pi != 0)
+            }
+            _ => {
+                let mut out_pi = 0 as core::ffi::c_int;
+                let dev = dev as sys::CUdevice;
+                // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+                unsafe {
+                    sys::cuDeviceGetAttribute_r11_8(
+                        &raw mut out_pi,
+                        sys::CUdevice_attribute_enum_r11_8(89),
+                        dev,
+                    )
+                }?;
+                Ok(out_pi != 0)
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn copy_peer(
+        &self,
+        h_stream: usize,
+        src_context: usize,
+        src_device: usize,
+        dst_context: usize,
+        dst_device: usize,
+        byte_count: usize,
+    ) -> Result<()> {
+        let dst_device = dst_device as sys::CUdeviceptr;
+        let dst_context = dst_context as sys::CUcontext;
+        let src_device = src_device as sys::CUdeviceptr;
+        let src_context = src_context as sys::CUcontext;
+        let h_stream = h_stream as sys::CUstream;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe {
+            sys::cuMemcpyPeerAsync(
+                dst_device,
+                dst_context,
+                src_device,
+                src_context,
+                byte_count,
+                h_stream,
+            )
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn parameter(
+        &self,
+        func: usize,
+        param_index: usize,
+    ) -> Result<(usize, usize)> {
+        let func = func as sys::CUfunction;
+        let mut out_param_offset = 0 as usize;
+        let mut out_param_size = 0 as usize;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe {
+            sys::cuFuncGetParamInfo(
+                func,
+                param_index,
+                &raw mut out_param_offset,
+                &raw mut out_param_size,
+            )
+        }?;
+        Ok((out_param_offset, out_param_size))
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
     unsafe fn graph_instantiate(&self, h_graph: usize) -> Result<usize> {
         let mut out_ph_graph_exec = 0 as sys::CUgraphExec;
         let h_graph = h_graph as sys::CUgraph;
@@ -1361,17 +1457,6 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
             sys::cuGraphInstantiateWithFlags(&raw mut out_ph_graph_exec, h_graph, 0)
         }?;
         Ok(out_ph_graph_exec as usize)
-    }
-
-    /// # Safety
-    ///
-    /// As the trait says.
-    #[track_caller]
-    #[inline]
-    unsafe fn event_query(&self, h_event: usize) -> Result<()> {
-        let h_event = h_event as sys::CUevent;
-        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-        unsafe { sys::cuEventQuery(h_event) }
     }
 
     /// # Safety
@@ -1406,6 +1491,22 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
     }
     #[track_caller]
     #[inline]
+    fn device_count(&self) -> Result<usize> {
+        let mut out_count = 0 as core::ffi::c_int;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::cuDeviceGetCount(&raw mut out_count) }?;
+        Ok(convert::number(out_count)?)
+    }
+    #[track_caller]
+    #[inline]
+    fn device_at(&self, ordinal: i32) -> Result<usize> {
+        let mut out_device = 0 as sys::CUdevice;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::cuDeviceGet(&raw mut out_device, ordinal) }?;
+        Ok(out_device as usize)
+    }
+    #[track_caller]
+    #[inline]
     fn synchronize(&self) -> Result<()> {
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::cuCtxSynchronize() }
@@ -1436,6 +1537,15 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
         let dptr = dptr as sys::CUdeviceptr;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe { sys::cuMemFree_v2(dptr) }
+    }
+    #[track_caller]
+    #[inline]
+    fn alloc_pinned(&self, bytesize: usize, flags: PinnedFlags) -> Result<usize> {
+        let mut out_pp = 0 as *mut core::ffi::c_void;
+        let flags = PINNED_FLAGS.flags(flags.bits())?;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::cuMemHostAlloc(&raw mut out_pp, bytesize, flags) }?;
+        Ok(out_pp as usize)
     }
 
     /// # Safety
@@ -1471,6 +1581,25 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe { sys::cuMemHostGetDevicePointer_v2(&raw mut out_pdptr, p, 0) }?;
         Ok(out_pdptr as usize)
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn copy_bytes(
+        &self,
+        stream: usize,
+        src: usize,
+        dst: usize,
+        byte_count: usize,
+    ) -> Result<()> {
+        let dst = dst as sys::CUdeviceptr;
+        let src = src as sys::CUdeviceptr;
+        let stream = stream as sys::CUstream;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::cuMemcpyAsync(dst, src, byte_count, stream) }
     }
 
     /// # Safety
@@ -1574,6 +1703,37 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
     /// As the trait says.
     #[track_caller]
     #[inline]
+    unsafe fn stream_callback(
+        &self,
+        stream: usize,
+        callback: usize,
+        user_data: usize,
+    ) -> Result<()> {
+        let stream = stream as sys::CUstream;
+        let callback = {
+            // SAFETY: whoever gives an address vouches for it, and this one is null or such a function.
+            let callback = unsafe { convert::callback(callback) };
+            callback
+        };
+        let user_data = user_data as *mut core::ffi::c_void;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::cuStreamAddCallback(stream, callback, user_data, 0) }
+    }
+    #[track_caller]
+    #[inline]
+    fn event_create(&self, flags: EventFlags) -> Result<usize> {
+        let mut out_ph_event = 0 as sys::CUevent;
+        let flags = EVENT_FLAGS.flags(flags.bits())?;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::cuEventCreate(&raw mut out_ph_event, flags) }?;
+        Ok(out_ph_event as usize)
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
     unsafe fn event_destroy(&self, event: usize) -> Result<()> {
         let event = event as sys::CUevent;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
@@ -1590,6 +1750,17 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
         let stream = stream as sys::CUstream;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe { sys::cuEventRecord(event, stream) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn event_query(&self, event: usize) -> Result<()> {
+        let event = event as sys::CUevent;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::cuEventQuery(event) }
     }
 
     /// # Safety
@@ -1641,6 +1812,64 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe { sys::cuModuleGetFunction(&raw mut out_hfunc, hmod, name) }?;
         Ok(out_hfunc as usize)
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn module_global(
+        &self,
+        hmod: usize,
+        name: *const core::ffi::c_char,
+    ) -> Result<(usize, usize)> {
+        let mut out_dptr = 0 as sys::CUdeviceptr;
+        let mut out_bytes = 0 as usize;
+        let hmod = hmod as sys::CUmodule;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe {
+            sys::cuModuleGetGlobal_v2(&raw mut out_dptr, &raw mut out_bytes, hmod, name)
+        }?;
+        Ok((out_dptr as usize, out_bytes))
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn launch_kernel(
+        &self,
+        stream: usize,
+        f: usize,
+        kernel_params: *mut *mut core::ffi::c_void,
+        grid_dim_x: u32,
+        grid_dim_y: u32,
+        grid_dim_z: u32,
+        block_dim_x: u32,
+        block_dim_y: u32,
+        block_dim_z: u32,
+        shared_mem_bytes: u32,
+    ) -> Result<()> {
+        let f = f as sys::CUfunction;
+        let stream = stream as sys::CUstream;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe {
+            sys::cuLaunchKernel(
+                f,
+                grid_dim_x,
+                grid_dim_y,
+                grid_dim_z,
+                block_dim_x,
+                block_dim_y,
+                block_dim_z,
+                shared_mem_bytes,
+                stream,
+                kernel_params,
+                Default::default(),
+            )
+        }
     }
 
     /// # Safety
@@ -1889,11 +2118,90 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
     /// As the trait says.
     #[track_caller]
     #[inline]
+    unsafe fn linker_destroy(&self, state: usize) -> Result<()> {
+        let state = state as sys::CUlinkState;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::cuLinkDestroy(state) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn library_unload(&self, library: usize) -> Result<()> {
+        let library = library as sys::CUlibrary;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::cuLibraryUnload(library) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn physical_release(&self, handle: usize) -> Result<()> {
+        let handle = handle as sys::CUmemGenericAllocationHandle;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::cuMemRelease(handle) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn default_pool(&self, dev: usize) -> Result<usize> {
+        let mut out_pool_out = 0 as sys::CUmemoryPool;
+        let dev = dev as sys::CUdevice;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::cuDeviceGetDefaultMemPool(&raw mut out_pool_out, dev) }?;
+        Ok(out_pool_out as usize)
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
     unsafe fn free_pooled(&self, stream: usize, dptr: usize) -> Result<()> {
         let dptr = dptr as sys::CUdeviceptr;
         let stream = stream as sys::CUstream;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe { sys::cuMemFreeAsync(dptr, stream) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn pool_destroy(&self, pool: usize) -> Result<()> {
+        let pool = pool as sys::CUmemoryPool;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::cuMemPoolDestroy(pool) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn close_imported(&self, dptr: usize) -> Result<()> {
+        let dptr = dptr as sys::CUdeviceptr;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::cuIpcCloseMemHandle(dptr) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn external_destroy(&self, ext_mem: usize) -> Result<()> {
+        let ext_mem = ext_mem as sys::CUexternalMemory;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::cuDestroyExternalMemory(ext_mem) }
     }
 
     /// # Safety
@@ -2362,6 +2670,21 @@ pub(super) static COMPUTE_MODE: convert::Table = convert::Table {
 };
 
 #[allow(dead_code)]
+pub(super) static ADVICE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "Advice",
+    constants: &[
+        convert::Constant::new("CU_MEM_ADVISE_SET_READ_MOSTLY", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_MEM_ADVISE_UNSET_READ_MOSTLY", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_MEM_ADVISE_SET_PREFERRED_LOCATION", &[0b1111111111111111], &[3]),
+        convert::Constant::new("CU_MEM_ADVISE_SET_PREFERRED_LOCATION", &[0b1111111111111111], &[3]),
+        convert::Constant::new("CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION", &[0b1111111111111111], &[4]),
+        convert::Constant::new("CU_MEM_ADVISE_SET_ACCESSED_BY", &[0b1111111111111111], &[5]),
+        convert::Constant::new("CU_MEM_ADVISE_UNSET_ACCESSED_BY", &[0b1111111111111111], &[6]),
+    ],
+};
+
+#[allow(dead_code)]
 pub(super) static CACHE_PREFERENCE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CachePreference",
@@ -2729,6 +3052,28 @@ pub(super) static DEVICE_FLAGS: convert::Table = convert::Table {
 };
 
 #[allow(dead_code)]
+pub(super) static PINNED_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "PinnedFlags",
+    constants: &[
+        convert::Constant::new("CU_MEMHOSTALLOC_PORTABLE", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_MEMHOSTALLOC_DEVICEMAP", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_MEMHOSTALLOC_WRITECOMBINED", &[0b1111111111111111], &[4]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static EVENT_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "EventFlags",
+    constants: &[
+        convert::Constant::new("CU_EVENT_BLOCKING_SYNC", &[0b1111111111111111], &[1]),
+        convert::Constant::new("CU_EVENT_DISABLE_TIMING", &[0b1111111111111111], &[2]),
+        convert::Constant::new("CU_EVENT_INTERPROCESS", &[0b1111111111111111], &[4]),
+    ],
+};
+
+#[allow(dead_code)]
 pub(super) static DOT_DETAILS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "DotDetails",
@@ -2761,17 +3106,6 @@ pub(super) static SPLIT_FLAGS: convert::Table = convert::Table {
     constants: &[
         convert::Constant::new("CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING", &[0b1111111111000000], &[1]),
         convert::Constant::new("CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE", &[0b1111111111000000], &[2]),
-    ],
-};
-
-#[allow(dead_code)]
-pub(super) static HOST_FLAGS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "HostFlags",
-    constants: &[
-        convert::Constant::new("CU_MEMHOSTALLOC_PORTABLE", &[0b1111111111111111], &[1]),
-        convert::Constant::new("CU_MEMHOSTALLOC_DEVICEMAP", &[0b1111111111111111], &[2]),
-        convert::Constant::new("CU_MEMHOSTALLOC_WRITECOMBINED", &[0b1111111111111111], &[4]),
     ],
 };
 

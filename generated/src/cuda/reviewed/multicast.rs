@@ -154,13 +154,13 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe { sys::cuMulticastCreate(&raw mut out_mc_handle, &raw mut options) }?;
         // SAFETY: its review says that this function takes what the call returns.
-        let out_mc_handle = unsafe {
-            mapping_hooks::physical(
+        let out_mc_handle = PhysicalMemory(unsafe {
+            gpubind_support::PhysicalMemory::from_raw(
                 convert::home(self.0.home())?,
                 out_mc_handle as usize,
                 options.size,
             )
-        }?;
+        });
         Ok(out_mc_handle)
     }
 }
@@ -220,6 +220,7 @@ impl PhysicalMemory {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.keeping(uses, work) };
         convert::here(result)
     }
@@ -261,6 +262,7 @@ impl PhysicalMemory {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.keeping(uses, work) };
         convert::here(result)
     }

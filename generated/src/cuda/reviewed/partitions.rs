@@ -589,7 +589,7 @@ impl Stream {
 
 /// # Safety
 ///
-/// `resources` points to that many, as the driver wrote them.
+/// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn describe_resources(
@@ -714,7 +714,7 @@ pub(crate) unsafe fn raw_split(
 
 /// # Safety
 ///
-/// `result` has room for as many resources as `nb_groups` points to, and the other two point to one each.
+/// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn split_by_count(

@@ -117,13 +117,13 @@ impl Device {
             )
         }?;
         // SAFETY: its review says that this function takes what the call returns.
-        let out_pool_out = unsafe {
-            pool_hooks::pool(
+        let out_pool_out = MemoryPool(unsafe {
+            gpubind_support::MemoryPool::from_raw(
                 convert::home(self.0.home())?,
                 out_pool_out as usize,
                 gpubind_support::PoolOrigin::Default,
             )
-        }?;
+        });
         Ok(out_pool_out)
     }
 
@@ -144,7 +144,8 @@ impl Device {
             Ok(out_pool as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.find_current_pool(work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.current_pool(work) }.map(MemoryPool);
         convert::here(result)
     }
 
@@ -508,14 +509,10 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn zeros_in<T: Pod>(&self, pool: &MemoryPool, len: usize) -> Result<Buffer<T>> {
-        let work = move |
-            raw_stream: usize,
-            raw_bytesize: usize,
-            raw_pool: usize,
-        | -> Result<_> {
+        let work = move |raw_stream: usize, raw_bytesize: usize| -> Result<_> {
             let mut out_dptr = 0 as sys::CUdeviceptr;
             let c_bytesize = raw_bytesize;
-            let c_pool = raw_pool;
+            let c_pool = pool.0.raw();
             let c_pool = c_pool as sys::CUmemoryPool;
             let c_stream = raw_stream;
             let c_stream = c_stream as sys::CUstream;
@@ -531,9 +528,8 @@ impl Stream {
             Ok(out_dptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.allocate_in(pool_hooks::Contents::Zeros, pool, len, work)
-        };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.zeros_in(&pool.0, len, work) };
         convert::here(result)
     }
 
@@ -553,14 +549,10 @@ impl Stream {
         pool: &MemoryPool,
         len: usize,
     ) -> Result<Buffer<T>> {
-        let work = move |
-            raw_stream: usize,
-            raw_bytesize: usize,
-            raw_pool: usize,
-        | -> Result<_> {
+        let work = move |raw_stream: usize, raw_bytesize: usize| -> Result<_> {
             let mut out_dptr = 0 as sys::CUdeviceptr;
             let c_bytesize = raw_bytesize;
-            let c_pool = raw_pool;
+            let c_pool = pool.0.raw();
             let c_pool = c_pool as sys::CUmemoryPool;
             let c_stream = raw_stream;
             let c_stream = c_stream as sys::CUstream;
@@ -576,9 +568,8 @@ impl Stream {
             Ok(out_dptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.allocate_in(pool_hooks::Contents::Anything, pool, len, work)
-        };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.uninit_in(&pool.0, len, work) };
         convert::here(result)
     }
 
@@ -600,7 +591,8 @@ impl Stream {
             Ok(out_dptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.allocate_pooled(len, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.zeros_pooled(len, work) };
         convert::here(result)
     }
 
@@ -628,15 +620,4 @@ impl Stream {
         let result = unsafe { self.0.free(buffer, work) };
         convert::here(result)
     }
-}
-
-/// # Safety
-///
-/// The pool is not used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn destroy_pool(pool: usize) -> Result<()> {
-    let pool = pool as sys::CUmemoryPool;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuMemPoolDestroy(pool) }
 }

@@ -6,13 +6,7 @@ use super::*;
 pub(crate) static WORDS_IGNORE_OFFSETS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;
 
 /// No release has it.
-pub(crate) static EVENT_WAITS_HOLD_A_LOCK: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;
-
-/// No release has it.
 pub(crate) static IMPORT_TAKES_A_POINTER: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;
-
-/// No release has it.
-pub(crate) static RETAINING_ONLY_LENDS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;
 
 /// No release has it.
 pub(crate) static POOL_LIMITS_COUNT_THE_PEAK: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;

@@ -2,6 +2,18 @@
 
 use super::*;
 
+impl Event {
+    /// Whether the work before its latest recording has ended, or it was never recorded. It does not block.
+    ///
+    /// Calls `cuEventQuery`, on 11.8 to 13.5.
+    #[doc(alias("cuEventQuery"))]
+    #[track_caller]
+    #[inline]
+    pub fn is_complete(&self) -> Result<bool> {
+        self.0.is_complete()
+    }
+}
+
 impl Device {
     /// Creates a stream whose work is preferred to that of streams with a greater `priority`. The default is 0, and
     /// the driver moves a number that the device lacks to the nearest one that it has.
@@ -12,6 +24,16 @@ impl Device {
     #[inline]
     pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
         self.0.stream(priority).map(Stream)
+    }
+
+    /// Creates a stream. It does not synchronize with the driver's null stream.
+    ///
+    /// Does the job of `cuStreamCreate`, on 11.8 to 13.5.
+    #[doc(alias("cuStreamCreate"))]
+    #[track_caller]
+    #[inline]
+    pub fn stream(&self) -> Result<Stream> {
+        self.0.stream(Default::default()).map(Stream)
     }
 }
 
@@ -71,82 +93,6 @@ impl Stream {
         callback: impl FnOnce(Result<()>) + Send + 'static,
     ) -> Result<()> {
         self.0.callback(callback)
-    }
-}
-
-impl Event {
-    /// Whether the work before its latest recording has ended, or it was never recorded. It does not block.
-    ///
-    /// Calls `cuEventQuery`, on 11.8 to 13.5.
-    #[doc(alias("cuEventQuery"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn is_complete(&self) -> Result<bool> {
-        let uses = core::iter::empty();
-        let work = || -> Result<_> {
-            // SAFETY: each argument has the role that its review gave it.
-            let result = match unsafe {
-                sys::cuEventQuery(self.0.raw() as sys::CUevent)
-            } {
-                Ok(()) => true,
-                Err(error) if error.name() == Some("CUDA_ERROR_NOT_READY") => false,
-                Err(error) => return Err(error),
-            };
-            Ok(result)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.asked(uses, work) };
-        convert::here(result)
-    }
-
-    /// The time on the device from this event to `end`. Both must have been made for timing, and recorded.
-    ///
-    /// It does not block: the error is `NotReady` until both are complete, and `InvalidValue` if `end` came first.
-    ///
-    /// Calls `cuEventElapsedTime`, on 11.8 to 13.5.
-    /// Does the job of `cuEventElapsedTime_v2`, on 12.8 to 12.9.
-    #[doc(alias("cuEventElapsedTime", "cuEventElapsedTime_v2"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn elapsed(&self, end: &Event) -> Result<Duration> {
-        let uses = core::iter::empty().chain(end.0.kept_alive());
-        let work = || -> Result<_> {
-            match sys::LIBRARY
-                .select("cuEventElapsedTime", &[0b1111110000000000, 0b1111111111])?
-            {
-                0 => {
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_p_milliseconds: f32 = unsafe { core::mem::zeroed() };
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::cuEventElapsedTime_v2(
-                            &raw mut out_p_milliseconds,
-                            self.0.raw() as sys::CUevent,
-                            end.0.raw() as sys::CUevent,
-                        )
-                    }?;
-                    Ok(convert::duration(out_p_milliseconds, 1000)?)
-                }
-                _ => {
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_p_milliseconds: f32 = unsafe { core::mem::zeroed() };
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::cuEventElapsedTime(
-                            &raw mut out_p_milliseconds,
-                            self.0.raw() as sys::CUevent,
-                            end.0.raw() as sys::CUevent,
-                        )
-                    }?;
-                    Ok(convert::duration(out_p_milliseconds, 1000)?)
-                }
-            }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.asked(uses, work) };
-        convert::here(result)
     }
 }
 
@@ -212,7 +158,60 @@ impl Stream {
             Ok(result)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.asked(work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.ask(work) };
+        convert::here(result)
+    }
+}
+
+impl Event {
+    /// The time on the device from this event to `end`. Both must have been made for timing, and recorded.
+    ///
+    /// It does not block: the error is `NotReady` until both are complete, and `InvalidValue` if `end` came first.
+    ///
+    /// Calls `cuEventElapsedTime`, on 11.8 to 13.5.
+    /// Does the job of `cuEventElapsedTime_v2`, on 12.8 to 12.9.
+    #[doc(alias("cuEventElapsedTime", "cuEventElapsedTime_v2"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn elapsed(&self, end: &Event) -> Result<Duration> {
+        let uses = core::iter::empty().chain(end.0.kept_alive());
+        let work = || -> Result<_> {
+            match sys::LIBRARY
+                .select("cuEventElapsedTime", &[0b1111110000000000, 0b1111111111])?
+            {
+                0 => {
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_p_milliseconds: f32 = unsafe { core::mem::zeroed() };
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::cuEventElapsedTime_v2(
+                            &raw mut out_p_milliseconds,
+                            self.0.raw() as sys::CUevent,
+                            end.0.raw() as sys::CUevent,
+                        )
+                    }?;
+                    Ok(convert::duration(out_p_milliseconds, 1000)?)
+                }
+                _ => {
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_p_milliseconds: f32 = unsafe { core::mem::zeroed() };
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::cuEventElapsedTime(
+                            &raw mut out_p_milliseconds,
+                            self.0.raw() as sys::CUevent,
+                            end.0.raw() as sys::CUevent,
+                        )
+                    }?;
+                    Ok(convert::duration(out_p_milliseconds, 1000)?)
+                }
+            }
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.ask(uses, work) };
         convert::here(result)
     }
 }

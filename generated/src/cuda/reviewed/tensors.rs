@@ -170,15 +170,12 @@ impl TensorL2Promotion {
     ];
 }
 
-/// How many pixels a wide load takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(dead_code)]
 pub(crate) enum WideMode {
-    /// As many as the map says.
     #[doc(alias("CU_TENSOR_MAP_IM2COL_WIDE_MODE_W"))]
     W,
-    /// Always 128.
     #[doc(alias("CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128"))]
     W128,
 }
@@ -627,7 +624,7 @@ impl TensorLayout {
 
 /// # Safety
 ///
-/// The map must be encoded, writable and aligned.
+/// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn replace_tensor_address(

@@ -53,8 +53,6 @@ impl Device {
         Ok(out_max_width_in_elements)
     }
 
-    /// A new texture object, which the caller owns.
-    ///
     /// # Safety
     ///
     /// `memory` must be live memory of this device.
@@ -85,8 +83,6 @@ impl Device {
         Ok(out_p_tex_object as usize)
     }
 
-    /// A new texture object, which the caller owns.
-    ///
     /// # Safety
     ///
     /// `memory` must be a live array of this device, which `view` fits.
@@ -121,8 +117,6 @@ impl Device {
         Ok(out_p_tex_object as usize)
     }
 
-    /// A new surface object, which the caller owns.
-    ///
     /// # Safety
     ///
     /// `array` must be a live array of this device.
@@ -208,8 +202,6 @@ impl Texture {
         }?;
         Ok(texture_view_from_cuda_resource_view_desc_st(out_p_res_view_desc)?)
     }
-
-    /// Asks the driver for its memory.
     #[track_caller]
     #[inline]
     pub(crate) fn texel_memory(&self) -> Result<TexelMemory> {

@@ -156,4 +156,31 @@ impl Stream {
     ) -> Result<()> {
         self.0.fill(destination.as_view_mut(), value)
     }
+
+    /// Queues the migration of managed memory to this stream's device.
+    ///
+    /// Calls `cuMemPrefetchAsync`, on 11.8 to 13.5.
+    /// Does the job of `cuMemPrefetchAsync_v2`, on 12.2 to 12.9.
+    #[doc(alias("cuMemPrefetchAsync", "cuMemPrefetchAsync_v2"))]
+    #[track_caller]
+    #[inline]
+    pub fn prefetch<T: Pod>(
+        &self,
+        memory: &impl AsView<T, Kind = Managed>,
+    ) -> Result<()> {
+        self.0.prefetch(memory.as_view(), false)
+    }
+
+    /// Queues the migration of managed memory to the host.
+    ///
+    /// Calls `cuMemPrefetchAsync`, on 11.8 to 13.5.
+    #[doc(alias("cuMemPrefetchAsync", "cuMemPrefetchAsync_v2"))]
+    #[track_caller]
+    #[inline]
+    pub fn prefetch_to_host<T: Pod>(
+        &self,
+        memory: &impl AsView<T, Kind = Managed>,
+    ) -> Result<()> {
+        self.0.prefetch(memory.as_view(), true)
+    }
 }

@@ -235,7 +235,6 @@ pub(crate) unsafe fn raw_copy_box(
 }
 
 impl Device {
-    /// A new array, which the caller owns.
     #[track_caller]
     #[inline]
     pub(crate) fn create_array(&self, descriptor: &ArrayDescriptor) -> Result<usize> {
@@ -248,8 +247,6 @@ impl Device {
         unsafe { sys::hipArray3DCreate(&raw mut out_p_handle, &raw mut descriptor) }?;
         Ok(out_p_handle as usize)
     }
-
-    /// A new mipmapped array, which the caller owns.
     #[track_caller]
     #[inline]
     pub(crate) fn create_mipmapped_array(
@@ -292,8 +289,6 @@ impl Device {
         }
     }
 
-    /// The handle of one level.
-    ///
     /// # Safety
     ///
     /// `array` must be a live mipmapped array of this device.

@@ -102,33 +102,3 @@ impl Device {
         }
     }
 }
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_attribute(dev: usize, attrib: DeviceAttribute) -> Result<i32> {
-    match sys::LIBRARY.select("hipDeviceGetAttribute", &[0b111101111111, 0b10000000])? {
-        0 => {
-            let mut out_pi = 0 as core::ffi::c_int;
-            let attrib = sys::hipDeviceAttribute_t(
-                DEVICE_ATTRIBUTE.variant(attrib as usize)?,
-            );
-            let dev = dev as core::ffi::c_int;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::hipDeviceGetAttribute(&raw mut out_pi, attrib, dev) }?;
-            Ok(out_pi)
-        }
-        _ => {
-            let mut out_pi = 0 as core::ffi::c_int;
-            let attrib = sys::hipDeviceAttribute_t_r7_0(
-                DEVICE_ATTRIBUTE.variant(attrib as usize)?,
-            );
-            let dev = dev as core::ffi::c_int;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::hipDeviceGetAttribute_r7_0(&raw mut out_pi, attrib, dev) }?;
-            Ok(out_pi)
-        }
-    }
-}

@@ -49,7 +49,8 @@ impl Stream {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.queue_copies(copies, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.copy_batch(copies, work) };
         convert::here(result)
     }
 
@@ -90,7 +91,8 @@ impl Stream {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.write_ranges(ranges, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.discard_ranges(ranges, work) };
         convert::here(result)
     }
 
@@ -172,7 +174,8 @@ impl Stream {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.read_ranges(ranges, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.read_ranges(ranges, work) };
         convert::here(result)
     }
 }

@@ -7,30 +7,6 @@ use super::*;
 /// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
-pub(crate) unsafe fn raw_device_count() -> Result<i32> {
-    let mut out_count = 0 as core::ffi::c_int;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipGetDeviceCount(&raw mut out_count) }?;
-    Ok(out_count)
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_alloc_pinned(size: usize, flags: u32) -> Result<usize> {
-    let mut out_pp = 0 as *mut core::ffi::c_void;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipHostMalloc(&raw mut out_pp, size, flags) }?;
-    Ok(out_pp as usize)
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
 pub(crate) unsafe fn raw_register(
     p: usize,
     size_bytes: usize,
@@ -39,73 +15,6 @@ pub(crate) unsafe fn raw_register(
     let p = p as *mut core::ffi::c_void;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipHostRegister(p, size_bytes, flags) }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_create_event(flags: u32) -> Result<usize> {
-    let mut out_ph_event = 0 as sys::hipEvent_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipEventCreateWithFlags(&raw mut out_ph_event, flags) }?;
-    Ok(out_ph_event as usize)
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_launch(
-    stream: usize,
-    f: usize,
-    kernel_params: *mut *mut core::ffi::c_void,
-    grid_dim_x: u32,
-    grid_dim_y: u32,
-    grid_dim_z: u32,
-    block_dim_x: u32,
-    block_dim_y: u32,
-    block_dim_z: u32,
-    shared_mem_bytes: u32,
-) -> Result<()> {
-    let f = f as sys::hipFunction_t;
-    let stream = stream as sys::hipStream_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::hipModuleLaunchKernel(
-            f,
-            grid_dim_x,
-            grid_dim_y,
-            grid_dim_z,
-            block_dim_x,
-            block_dim_y,
-            block_dim_z,
-            shared_mem_bytes,
-            stream,
-            kernel_params,
-            Default::default(),
-        )
-    }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_copy(
-    stream: usize,
-    src: usize,
-    dst: usize,
-    size_bytes: usize,
-) -> Result<()> {
-    let dst = dst as *mut core::ffi::c_void;
-    let src = src as *const core::ffi::c_void;
-    let stream = stream as sys::hipStream_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipMemcpyAsync(dst, src, size_bytes, sys::hipMemcpyKind(4), stream) }
 }
 
 /// # Safety
@@ -133,11 +42,11 @@ pub(crate) unsafe fn raw_prefetch(
 pub(crate) unsafe fn raw_advise(
     dev_ptr: usize,
     count: usize,
-    advice: u32,
+    advice: Advice,
     device: i32,
 ) -> Result<()> {
     let dev_ptr = dev_ptr as *const core::ffi::c_void;
-    let advice = sys::hipMemoryAdvise(convert::number(advice)?);
+    let advice = sys::hipMemoryAdvise(ADVICE.variant(advice as usize)?);
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipMemAdvise(dev_ptr, count, advice, device) }
 }
@@ -160,75 +69,6 @@ pub(crate) unsafe fn raw_set_current(device_id: i32) -> Result<()> {
 pub(crate) unsafe fn raw_enable_peer(peer_device_id: i32) -> Result<()> {
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipDeviceEnablePeerAccess(peer_device_id, 0) }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_copy_peer(
-    stream: usize,
-    src_device: i32,
-    src: usize,
-    dst_device_id: i32,
-    dst: usize,
-    size_bytes: usize,
-) -> Result<()> {
-    let dst = dst as *mut core::ffi::c_void;
-    let src = src as *const core::ffi::c_void;
-    let stream = stream as sys::hipStream_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::hipMemcpyPeerAsync(dst, dst_device_id, src, src_device, size_bytes, stream)
-    }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_device(ordinal: i32) -> Result<usize> {
-    let mut out_device = 0 as sys::hipDevice_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipDeviceGet(&raw mut out_device, ordinal) }?;
-    Ok(out_device as usize)
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_add_callback(
-    stream: usize,
-    callback: sys::hipStreamCallback_t,
-    user_data: usize,
-) -> Result<()> {
-    let stream = stream as sys::hipStream_t;
-    let user_data = user_data as *mut core::ffi::c_void;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipStreamAddCallback(stream, callback, user_data, 0) }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_global(
-    hmod: usize,
-    name: *const core::ffi::c_char,
-) -> Result<(usize, usize)> {
-    let mut out_dptr = 0 as sys::hipDeviceptr_t;
-    let mut out_bytes = 0 as usize;
-    let hmod = hmod as sys::hipModule_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::hipModuleGetGlobal(&raw mut out_dptr, &raw mut out_bytes, hmod, name)
-    }?;
-    Ok((out_dptr as usize, out_bytes))
 }
 
 /// # Safety

@@ -3,6 +3,15 @@
 use super::*;
 
 impl Function {
+    /// The `(offset, size)` in bytes of a parameter, counted from 0. One past the last is an `InvalidValue` error.
+    #[track_caller]
+    #[inline]
+    pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
+        self.0.parameter(index)
+    }
+}
+
+impl Function {
     /// Lets launches add up to `bytes` of shared memory. The limit, with the static part, is
     /// [`DeviceAttribute::MaxSharedMemoryPerBlockOptIn`].
     ///
@@ -121,8 +130,6 @@ impl Function {
         }?;
         Ok(convert::number(out_num_blocks)?)
     }
-
-    /// The `(blocks, block_size)` of [`best_occupancy`](Self::best_occupancy).
     #[track_caller]
     #[inline]
     pub(crate) fn suggested_launch(

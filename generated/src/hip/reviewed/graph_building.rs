@@ -74,6 +74,7 @@ impl Graph {
             Ok(out_p_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Copy, after, uses, work)
         };
@@ -133,6 +134,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Copy, node, uses, work)
         };
@@ -165,6 +167,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Empty, after, uses, work)
         };
@@ -220,6 +223,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Kernel, after, uses, work)
         };
@@ -269,6 +273,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Fill, after, uses, work)
         };
@@ -318,6 +323,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::RegionFill, after, uses, work)
         };
@@ -367,6 +373,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::RegionCopy, after, uses, work)
         };
@@ -414,6 +421,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Host, after, uses, work)
         };
@@ -453,6 +461,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Child, after, uses, work)
         };
@@ -496,6 +505,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::EventRecord, after, uses, work)
         };
@@ -539,13 +549,12 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::EventWait, after, uses, work)
         };
         convert::here(result)
     }
-
-    /// The node of [`add_allocation`](Self::add_allocation).
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
@@ -602,6 +611,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Allocation, after, uses, work)
         };
@@ -650,6 +660,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Free, after, uses, work)
         };
@@ -672,6 +683,7 @@ impl Graph {
             unsafe { sys::hipGraphDestroyNode(c_h_node) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.remove(node, uses, work) };
         convert::here(result)
     }
@@ -701,6 +713,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.edge(gpubind_support::Edge::Add, from, to, uses, work)
         };
@@ -732,6 +745,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.edge(gpubind_support::Edge::Remove, from, to, uses, work)
         };
@@ -774,6 +788,7 @@ impl Graph {
             unsafe { sys::hipGraphKernelNodeSetParams(c_h_node, &raw mut c_node_params) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Kernel, node, uses, work)
         };
@@ -810,6 +825,7 @@ impl Graph {
             unsafe { sys::hipGraphMemsetNodeSetParams(c_h_node, &raw mut c_node_params) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Fill, node, uses, work)
         };
@@ -846,6 +862,7 @@ impl Graph {
             unsafe { sys::hipGraphMemsetNodeSetParams(c_h_node, &raw mut c_node_params) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::RegionFill, node, uses, work)
         };
@@ -881,6 +898,7 @@ impl Graph {
             unsafe { sys::hipGraphMemcpyNodeSetParams(c_h_node, c_node_params) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::RegionCopy, node, uses, work)
         };
@@ -915,6 +933,7 @@ impl Graph {
             unsafe { sys::hipGraphHostNodeSetParams(c_h_node, &raw mut c_node_params) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Host, node, uses, work)
         };
@@ -943,6 +962,7 @@ impl Graph {
             unsafe { sys::hipGraphEventRecordNodeSetEvent(c_h_node, c_event) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::EventRecord, node, uses, work)
         };
@@ -971,6 +991,7 @@ impl Graph {
             unsafe { sys::hipGraphEventWaitNodeSetEvent(c_h_node, c_event) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::EventWait, node, uses, work)
         };
@@ -1003,6 +1024,7 @@ impl Graph {
             unsafe { sys::hipGraphKernelNodeCopyAttributes(c_src, c_dst) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.two_kernels(from, to, uses, work) };
         convert::here(result)
     }

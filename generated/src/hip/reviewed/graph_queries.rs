@@ -79,6 +79,7 @@ impl Graph {
             Ok(out_nodes)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.list(uses, work) };
         convert::here(result)
     }
@@ -123,6 +124,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.any_node(node, uses, work) };
         convert::here(result)
     }
@@ -224,6 +226,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Kernel, node, uses, work)
         };
@@ -257,6 +260,7 @@ impl Graph {
             Ok(region_copy_parameters_from_hip_memcpy3_d_parms(out_p_node_params)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::RegionCopy, node, uses, work)
         };
@@ -286,6 +290,7 @@ impl Graph {
             Ok(convert::number(out_dptr_out)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Free, node, uses, work)
         };
@@ -328,6 +333,7 @@ impl Graph {
             Ok(out_root_nodes)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.list(uses, work) };
         convert::here(result)
     }
@@ -372,6 +378,7 @@ impl Graph {
             Ok((out_from, out_to))
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.pairs(uses, work) };
         convert::here(result)
     }
@@ -414,6 +421,7 @@ impl Graph {
             Ok(out_dependencies)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.neighbours(node, uses, work) };
         convert::here(result)
     }
@@ -456,6 +464,7 @@ impl Graph {
             Ok(out_dependent_nodes)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.neighbours(node, uses, work) };
         convert::here(result)
     }
@@ -489,6 +498,7 @@ impl Graph {
             Ok(out_node_params)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Kernel, node, uses, work)
         };
@@ -634,6 +644,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Allocation, node, uses, work)
         };
@@ -666,6 +677,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.locked(uses, work) };
         convert::here(result)
     }
@@ -862,11 +874,10 @@ impl Capture {
             Ok(CAPTURE_STATUS.variant_of(out_capture_status.0, CaptureStatus::ALL)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.ask(uses, work) };
         convert::here(result)
     }
-
-    /// The status, and the number that is valid while it is active.
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
@@ -894,6 +905,7 @@ impl Capture {
             ))
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.ask(uses, work) };
         convert::here(result)
     }

@@ -44,6 +44,7 @@ impl Graph {
             Ok(out_ph_graph_node as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::Writes, after, uses, work)
         };
@@ -82,6 +83,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Writes, node, uses, work)
         };
@@ -115,6 +117,7 @@ impl Graph {
             Ok(convert::number(out_node_params_out)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.node(gpubind_support::Form::Writes, node, uses, work)
         };
@@ -196,6 +199,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::SemaphoreSignal, after, uses, work)
         };
@@ -265,6 +269,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::SemaphoreSignal, node, uses, work)
         };
@@ -346,6 +351,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.add(gpubind_support::Form::SemaphoreWait, after, uses, work)
         };
@@ -415,6 +421,7 @@ impl Graph {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::SemaphoreWait, node, uses, work)
         };
@@ -465,6 +472,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Writes, node, uses, work)
         };
@@ -544,6 +552,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::SemaphoreSignal, node, uses, work)
         };
@@ -623,6 +632,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::SemaphoreWait, node, uses, work)
         };

@@ -63,6 +63,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Copy, node, uses, work)
         };
@@ -112,6 +113,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::RegionCopy, node, uses, work)
         };
@@ -136,6 +138,7 @@ impl GraphExec {
             Ok(InstantiateFlags::from_bits_retain(INSTANTIATE_FLAGS.flags_of(out_flags)))
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.locked(uses, work) };
         convert::here(result)
     }
@@ -229,6 +232,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Kernel, node, uses, work)
         };
@@ -280,6 +284,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Fill, node, uses, work)
         };
@@ -326,6 +331,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Host, node, uses, work)
         };
@@ -366,6 +372,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::EventRecord, node, uses, work)
         };
@@ -402,6 +409,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::EventWait, node, uses, work)
         };
@@ -442,6 +450,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe {
             self.0.set(gpubind_support::Form::Child, node, uses, work)
         };
@@ -475,6 +484,7 @@ impl GraphExec {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.switch(node, enabled, uses, work) };
         convert::here(result)
     }
@@ -505,6 +515,7 @@ impl GraphExec {
             Ok(out_is_enabled != 0)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.switched(node, uses, work) };
         convert::here(result)
     }

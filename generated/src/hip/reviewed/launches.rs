@@ -112,7 +112,16 @@ impl Stream {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.launch_as_given(function, config, args, uses, work) };
+        let result = unsafe {
+            self.launch_spread(
+                launch_hooks::Grid::Threads,
+                function,
+                config,
+                args,
+                uses,
+                work,
+            )
+        };
         convert::here(result)
     }
 
@@ -136,6 +145,7 @@ impl Stream {
         config: LaunchConfig,
         args: impl KernelArgs,
     ) -> Result<()> {
+        let uses = core::iter::empty();
         let work = move |
             raw_stream: usize,
             raw_f: usize,
@@ -178,7 +188,16 @@ impl Stream {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.launch_spread(function, config, args, work) };
+        let result = unsafe {
+            self.launch_spread(
+                launch_hooks::Grid::Blocks,
+                function,
+                config,
+                args,
+                uses,
+                work,
+            )
+        };
         convert::here(result)
     }
 

@@ -110,41 +110,6 @@ pub(crate) unsafe fn raw_symbol_size(symbol: *const core::ffi::c_void) -> Result
 /// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
-pub(crate) unsafe fn parameter_of(
-    kernel: usize,
-    param_index: usize,
-) -> Result<(usize, usize)> {
-    let kernel = kernel as sys::hipKernel_t;
-    let mut out_param_offset = 0 as usize;
-    let mut out_param_size = 0 as usize;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::hipKernelGetParamInfo(
-            kernel,
-            param_index,
-            &raw mut out_param_offset,
-            &raw mut out_param_size,
-        )
-    }?;
-    Ok((out_param_offset, out_param_size))
-}
-
-/// # Safety
-///
-/// `library` must be live, and never be used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
-    let library = library as sys::hipLibrary_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipLibraryUnload(library) }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
 pub(crate) unsafe fn kernel_name(hfunc: usize) -> Result<String> {
     let mut out_name = 0 as *const core::ffi::c_char;
     let hfunc = hfunc as sys::hipKernel_t;
@@ -153,17 +118,6 @@ pub(crate) unsafe fn kernel_name(hfunc: usize) -> Result<String> {
     // SAFETY: its review says that the call points it at text which is still alive.
     let out_name = unsafe { convert::lent_text(out_name) };
     Ok(out_name)
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn raw_destroy_linker(state: usize) -> Result<()> {
-    let state = state as sys::hipLinkState_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipLinkDestroy(state) }
 }
 
 impl Kernel {
@@ -294,7 +248,8 @@ impl Device {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.new_library(image, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.load_library(image, work) }.map(KernelLibrary);
         convert::here(result)
     }
 }
@@ -420,11 +375,9 @@ impl KernelLibrary {
 }
 
 impl Linker {
-    /// Adds the `size` bytes at `address`.
-    ///
     /// # Safety
     ///
-    /// They must be readable, and fit for `add_data`.
+    /// The `size` bytes at `address` must be readable, and fit for `add_data`.
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn add_image(
@@ -452,8 +405,6 @@ impl Linker {
             )
         }
     }
-
-    /// The address and size of the linked image, which the linker owns.
     #[track_caller]
     #[inline]
     pub(crate) fn complete(&mut self) -> Result<(usize, usize)> {

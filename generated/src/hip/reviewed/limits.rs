@@ -17,8 +17,6 @@ impl Device {
         unsafe { sys::hipDeviceGetLimit(&raw mut out_pvalue, limit) }?;
         Ok(out_pvalue)
     }
-
-    /// Changes a limit, whatever safe kernels rely on.
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
@@ -30,6 +28,7 @@ impl Device {
             unsafe { sys::hipDeviceSetLimit(limit, value) }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
         let result = unsafe { self.0.outside_captures(uses, work) };
         convert::here(result)
     }

@@ -49,7 +49,8 @@ impl Stream {
             Ok(out_ptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.allocate_zeros(len, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.zeros_by(len, work) };
         convert::here(result)
     }
 }

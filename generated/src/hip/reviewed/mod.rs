@@ -18,7 +18,9 @@ mod quirks;
 mod borrowing;
 mod device;
 mod events;
+mod functions;
 mod graphs;
+mod interop;
 mod kernels;
 mod libraries;
 mod mapping;
@@ -33,7 +35,6 @@ mod textures;
 mod batches;
 mod driver_calls;
 mod extensions;
-mod functions;
 mod graph_updates;
 mod launches;
 mod limits;
@@ -41,10 +42,10 @@ mod partitions;
 mod pointers;
 mod properties;
 mod signals;
+mod stream_settings;
 mod unwrapped;
 mod attributes;
 mod graph_signals;
-mod stream_settings;
 pub use arrays::*;
 pub use linear::*;
 pub use graph_queries::*;
@@ -52,7 +53,9 @@ pub use quirks::*;
 pub use borrowing::*;
 pub use device::*;
 pub use events::*;
+pub use functions::*;
 pub use graphs::*;
+pub use interop::*;
 pub use kernels::*;
 pub use libraries::*;
 pub use mapping::*;
@@ -67,7 +70,6 @@ pub use textures::*;
 pub use batches::*;
 pub use driver_calls::*;
 pub use extensions::*;
-pub use functions::*;
 pub use graph_updates::*;
 pub use launches::*;
 pub use limits::*;
@@ -75,14 +77,15 @@ pub use partitions::*;
 pub use pointers::*;
 pub use properties::*;
 pub use signals::*;
+pub use stream_settings::*;
 pub use unwrapped::*;
 pub use attributes::*;
 pub use graph_signals::*;
-pub use stream_settings::*;
 use super::*;
 use core::time::Duration;
 use gpubind_support::{
-    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+    AtHome as _, Dim3, Error, ErrorKind, Exporter as _, Handle as _, Queue as _, Result,
+    convert,
 };
 #[track_caller]
 #[inline]
@@ -1250,6 +1253,14 @@ pub(super) fn texture_view_to_hip_resource_view_desc_st(
 unsafe impl gpubind_support::DriverCalls for driver::Vendor {
     #[track_caller]
     #[inline]
+    fn device_count(&self) -> Result<usize> {
+        let mut out_count = 0 as core::ffi::c_int;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::hipGetDeviceCount(&raw mut out_count) }?;
+        Ok(convert::number(out_count)?)
+    }
+    #[track_caller]
+    #[inline]
     fn synchronize(&self) -> Result<()> {
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipDeviceSynchronize() }
@@ -1280,6 +1291,15 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
         let dptr = dptr as *mut core::ffi::c_void;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe { sys::hipFree(dptr) }
+    }
+    #[track_caller]
+    #[inline]
+    fn alloc_pinned(&self, bytesize: usize, flags: PinnedFlags) -> Result<usize> {
+        let mut out_pp = 0 as *mut core::ffi::c_void;
+        let flags = PINNED_FLAGS.flags(flags.bits())?;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::hipHostMalloc(&raw mut out_pp, bytesize, flags) }?;
+        Ok(out_pp as usize)
     }
 
     /// # Safety
@@ -1316,6 +1336,106 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
         unsafe { sys::hipHostGetDevicePointer(&raw mut out_pdptr, p, 0) }?;
         Ok(out_pdptr as usize)
     }
+    #[track_caller]
+    #[inline]
+    fn event_create(&self, flags: EventFlags) -> Result<usize> {
+        let mut out_ph_event = 0 as sys::hipEvent_t;
+        let flags = EVENT_FLAGS.flags(flags.bits())?;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::hipEventCreateWithFlags(&raw mut out_ph_event, flags) }?;
+        Ok(out_ph_event as usize)
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn launch_kernel(
+        &self,
+        stream: usize,
+        f: usize,
+        kernel_params: *mut *mut core::ffi::c_void,
+        grid_dim_x: u32,
+        grid_dim_y: u32,
+        grid_dim_z: u32,
+        block_dim_x: u32,
+        block_dim_y: u32,
+        block_dim_z: u32,
+        shared_mem_bytes: u32,
+    ) -> Result<()> {
+        let f = f as sys::hipFunction_t;
+        let stream = stream as sys::hipStream_t;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe {
+            sys::hipModuleLaunchKernel(
+                f,
+                grid_dim_x,
+                grid_dim_y,
+                grid_dim_z,
+                block_dim_x,
+                block_dim_y,
+                block_dim_z,
+                shared_mem_bytes,
+                stream,
+                kernel_params,
+                Default::default(),
+            )
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn copy_bytes(
+        &self,
+        stream: usize,
+        src: usize,
+        dst: usize,
+        size_bytes: usize,
+    ) -> Result<()> {
+        let dst = dst as *mut core::ffi::c_void;
+        let src = src as *const core::ffi::c_void;
+        let stream = stream as sys::hipStream_t;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe {
+            sys::hipMemcpyAsync(dst, src, size_bytes, sys::hipMemcpyKind(4), stream)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn copy_peer(
+        &self,
+        stream: usize,
+        src_device: usize,
+        src: usize,
+        dst_device_id: usize,
+        dst: usize,
+        size_bytes: usize,
+    ) -> Result<()> {
+        let dst = dst as *mut core::ffi::c_void;
+        let dst_device_id = dst_device_id as core::ffi::c_int;
+        let src = src as *const core::ffi::c_void;
+        let src_device = src_device as core::ffi::c_int;
+        let stream = stream as sys::hipStream_t;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe {
+            sys::hipMemcpyPeerAsync(
+                dst,
+                dst_device_id,
+                src,
+                src_device,
+                size_bytes,
+                stream,
+            )
+        }
+    }
 
     /// # Safety
     ///
@@ -1343,11 +1463,24 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
     /// As the trait says.
     #[track_caller]
     #[inline]
-    unsafe fn free_pooled(&self, stream: usize, dptr: usize) -> Result<()> {
-        let dptr = dptr as *mut core::ffi::c_void;
-        let stream = stream as sys::hipStream_t;
+    unsafe fn parameter(
+        &self,
+        kernel: usize,
+        param_index: usize,
+    ) -> Result<(usize, usize)> {
+        let kernel = kernel as sys::hipKernel_t;
+        let mut out_param_offset = 0 as usize;
+        let mut out_param_size = 0 as usize;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-        unsafe { sys::hipFreeAsync(dptr, stream) }
+        unsafe {
+            sys::hipKernelGetParamInfo(
+                kernel,
+                param_index,
+                &raw mut out_param_offset,
+                &raw mut out_param_size,
+            )
+        }?;
+        Ok((out_param_offset, out_param_size))
     }
 
     /// # Safety
@@ -1355,10 +1488,11 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
     /// As the trait says.
     #[track_caller]
     #[inline]
-    unsafe fn event_query(&self, event: usize) -> Result<()> {
-        let event = event as sys::hipEvent_t;
+    unsafe fn free_pooled(&self, stream: usize, dptr: usize) -> Result<()> {
+        let dptr = dptr as *mut core::ffi::c_void;
+        let stream = stream as sys::hipStream_t;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-        unsafe { sys::hipEventQuery(event) }
+        unsafe { sys::hipFreeAsync(dptr, stream) }
     }
 
     /// # Safety
@@ -1403,6 +1537,44 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
             }
         }
     }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn has_concurrent_managed(&self, dev: usize) -> Result<bool> {
+        match sys::LIBRARY
+            .select("hipDeviceGetAttribute", &[0b111101111111, 0b10000000])?
+        {
+            0 => {
+                let mut out_pi = 0 as core::ffi::c_int;
+                let dev = dev as core::ffi::c_int;
+                // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+                unsafe {
+                    sys::hipDeviceGetAttribute(
+                        &raw mut out_pi,
+                        sys::hipDeviceAttribute_t(9),
+                        dev,
+                    )
+                }?;
+                Ok(out_pi != 0)
+            }
+            _ => {
+                let mut out_pi = 0 as core::ffi::c_int;
+                let dev = dev as core::ffi::c_int;
+                // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+                unsafe {
+                    sys::hipDeviceGetAttribute_r7_0(
+                        &raw mut out_pi,
+                        sys::hipDeviceAttribute_t_r7_0(9),
+                        dev,
+                    )
+                }?;
+                Ok(out_pi != 0)
+            }
+        }
+    }
     #[track_caller]
     #[inline]
     fn memory_info(&self) -> Result<(usize, usize)> {
@@ -1411,6 +1583,14 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipMemGetInfo(&raw mut out_free, &raw mut out_total) }?;
         Ok((out_free, out_total))
+    }
+    #[track_caller]
+    #[inline]
+    fn device_at(&self, ordinal: i32) -> Result<usize> {
+        let mut out_device = 0 as sys::hipDevice_t;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::hipDeviceGet(&raw mut out_device, ordinal) }?;
+        Ok(out_device as usize)
     }
 
     /// # Safety
@@ -1517,6 +1697,28 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
     /// As the trait says.
     #[track_caller]
     #[inline]
+    unsafe fn stream_callback(
+        &self,
+        stream: usize,
+        callback: usize,
+        user_data: usize,
+    ) -> Result<()> {
+        let stream = stream as sys::hipStream_t;
+        let callback = {
+            // SAFETY: whoever gives an address vouches for it, and this one is null or such a function.
+            let callback = unsafe { convert::callback(callback) };
+            callback
+        };
+        let user_data = user_data as *mut core::ffi::c_void;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::hipStreamAddCallback(stream, callback, user_data, 0) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
     unsafe fn event_destroy(&self, event: usize) -> Result<()> {
         let event = event as sys::hipEvent_t;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
@@ -1533,6 +1735,17 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
         let stream = stream as sys::hipStream_t;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe { sys::hipEventRecord(event, stream) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn event_query(&self, event: usize) -> Result<()> {
+        let event = event as sys::hipEvent_t;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::hipEventQuery(event) }
     }
 
     /// # Safety
@@ -1584,6 +1797,26 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe { sys::hipModuleGetFunction(&raw mut out_hfunc, hmod, name) }?;
         Ok(out_hfunc as usize)
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn module_global(
+        &self,
+        hmod: usize,
+        name: *const core::ffi::c_char,
+    ) -> Result<(usize, usize)> {
+        let mut out_dptr = 0 as sys::hipDeviceptr_t;
+        let mut out_bytes = 0 as usize;
+        let hmod = hmod as sys::hipModule_t;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe {
+            sys::hipModuleGetGlobal(&raw mut out_dptr, &raw mut out_bytes, hmod, name)
+        }?;
+        Ok((out_dptr as usize, out_bytes))
     }
 
     /// # Safety
@@ -1781,6 +2014,85 @@ unsafe impl gpubind_support::DriverCalls for driver::Vendor {
         let is_enabled = is_enabled.into();
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe { sys::hipGraphNodeSetEnabled(h_graph_exec, h_node, is_enabled) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn linker_destroy(&self, state: usize) -> Result<()> {
+        let state = state as sys::hipLinkState_t;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::hipLinkDestroy(state) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn library_unload(&self, library: usize) -> Result<()> {
+        let library = library as sys::hipLibrary_t;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::hipLibraryUnload(library) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn physical_release(&self, handle: usize) -> Result<()> {
+        let handle = handle as sys::hipMemGenericAllocationHandle_t;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::hipMemRelease(handle) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn default_pool(&self, dev: usize) -> Result<usize> {
+        let mut out_pool_out = 0 as sys::hipMemPool_t;
+        let dev = dev as core::ffi::c_int;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::hipDeviceGetDefaultMemPool(&raw mut out_pool_out, dev) }?;
+        Ok(out_pool_out as usize)
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn pool_destroy(&self, pool: usize) -> Result<()> {
+        let pool = pool as sys::hipMemPool_t;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::hipMemPoolDestroy(pool) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn close_imported(&self, dptr: usize) -> Result<()> {
+        let dptr = dptr as *mut core::ffi::c_void;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::hipIpcCloseMemHandle(dptr) }
+    }
+
+    /// # Safety
+    ///
+    /// As the trait says.
+    #[track_caller]
+    #[inline]
+    unsafe fn external_destroy(&self, ext_mem: usize) -> Result<()> {
+        let ext_mem = ext_mem as sys::hipExternalMemory_t;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::hipDestroyExternalMemory(ext_mem) }
     }
 
     /// # Safety
@@ -2120,6 +2432,21 @@ pub(super) static COMPUTE_MODE: convert::Table = convert::Table {
 };
 
 #[allow(dead_code)]
+pub(super) static ADVICE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "Advice",
+    constants: &[
+        convert::Constant::new("hipMemAdviseSetReadMostly", &[0b111111111111], &[1]),
+        convert::Constant::new("hipMemAdviseUnsetReadMostly", &[0b111111111111], &[2]),
+        convert::Constant::new("hipMemAdviseSetPreferredLocation", &[0b111111111111], &[3]),
+        convert::Constant::new("hipMemAdviseSetPreferredLocation", &[0b111111111111], &[3]),
+        convert::Constant::new("hipMemAdviseUnsetPreferredLocation", &[0b111111111111], &[4]),
+        convert::Constant::new("hipMemAdviseSetAccessedBy", &[0b111111111111], &[5]),
+        convert::Constant::new("hipMemAdviseUnsetAccessedBy", &[0b111111111111], &[6]),
+    ],
+};
+
+#[allow(dead_code)]
 pub(super) static CACHE_PREFERENCE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CachePreference",
@@ -2396,6 +2723,28 @@ pub(super) static DEVICE_FLAGS: convert::Table = convert::Table {
 };
 
 #[allow(dead_code)]
+pub(super) static PINNED_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "PinnedFlags",
+    constants: &[
+        convert::Constant::new("hipHostMallocPortable", &[0b111111111111], &[1]),
+        convert::Constant::new("hipHostMallocMapped", &[0b111111111111], &[2]),
+        convert::Constant::new("hipHostMallocWriteCombined", &[0b111111111111], &[4]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static EVENT_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "EventFlags",
+    constants: &[
+        convert::Constant::new("hipEventBlockingSync", &[0b111111111111], &[1]),
+        convert::Constant::new("hipEventDisableTiming", &[0b111111111111], &[2]),
+        convert::Constant::new("hipEventInterprocess", &[0b111111111111], &[4]),
+    ],
+};
+
+#[allow(dead_code)]
 pub(super) static INSTANTIATE_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "InstantiateFlags",
@@ -2412,17 +2761,6 @@ pub(super) static SPLIT_FLAGS: convert::Table = convert::Table {
     constants: &[
         convert::Constant::new("hipDevSmResourceSplitIgnoreSmCoscheduling", &[0b110000000000], &[1]),
         convert::Constant::new("hipDevSmResourceSplitMaxPotentialClusterSize", &[0b110000000000], &[2]),
-    ],
-};
-
-#[allow(dead_code)]
-pub(super) static HOST_FLAGS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "HostFlags",
-    constants: &[
-        convert::Constant::new("hipHostMallocPortable", &[0b111111111111], &[1]),
-        convert::Constant::new("hipHostMallocMapped", &[0b111111111111], &[2]),
-        convert::Constant::new("hipHostMallocWriteCombined", &[0b111111111111], &[4]),
     ],
 };
 

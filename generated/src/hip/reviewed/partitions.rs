@@ -182,7 +182,7 @@ pub(crate) unsafe fn raw_split(
 
 /// # Safety
 ///
-/// `result` has room for as many resources as `nb_groups` points to, and the other two point to one each.
+/// The caller owes what the C function asks.
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn split_by_count(

@@ -40,31 +40,6 @@ impl Device {
         }
     }
 
-    /// Waits for the device, and takes back [`enable_peer_access`](Self::enable_peer_access) for the whole process.
-    ///
-    /// Later work that is given the peer's buffers is refused, and so is the replay of a graph that holds them.
-    ///
-    /// Calls `hipDeviceDisablePeerAccess`, on 5.2 to 7.15.
-    ///
-    /// # Safety
-    ///
-    /// No other thread queues work on this device that uses the peer's memory during the call, and no code outside gpubind
-    /// relies on the access.
-    #[doc(alias("hipDeviceDisablePeerAccess"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn disable_peer_access(&self, peer: &Device) -> Result<()> {
-        let work = move |raw_number: i32, raw_context: usize| -> Result<_> {
-            let c_peer_device_id = raw_number;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::hipDeviceDisablePeerAccess(c_peer_device_id) }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.forget_peer(peer, work) };
-        convert::here(result)
-    }
-
     /// The flags that the driver has for pinned memory. They can be more than were asked for.
     ///
     /// Calls `hipHostGetFlags`, on 5.2 to 7.15.
@@ -86,17 +61,36 @@ impl Device {
         let c_p = c_p as *mut core::ffi::c_void;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipHostGetFlags(&raw mut out_p_flags, c_p) }?;
-        // SAFETY: its review says that this function takes what the call returns.
-        let out_p_flags = unsafe {
-            pointer_hooks::pinning(
-                HostFlags::from_bits_retain(HOST_FLAGS.flags_of(out_p_flags)),
-            )
-        }?;
-        Ok(out_p_flags)
+        Ok(PinnedFlags::from_bits_retain(PINNED_FLAGS.flags_of(out_p_flags)))
     }
 
-    /// Writes a fact about a range of managed memory, as 32-bit integers.
+    /// Waits for the device, and takes back [`enable_peer_access`](Self::enable_peer_access) for the whole process.
     ///
+    /// Later work that is given the peer's buffers is refused, and so is the replay of a graph that holds them.
+    ///
+    /// Calls `hipDeviceDisablePeerAccess`, on 5.2 to 7.15.
+    ///
+    /// # Safety
+    ///
+    /// No other thread queues work on this device that uses the peer's memory during the call, and no code outside gpubind
+    /// relies on the access.
+    #[doc(alias("hipDeviceDisablePeerAccess"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn disable_peer_access(&self, peer: &Device) -> Result<()> {
+        let work = move |raw_peer_context: usize| -> Result<_> {
+            let c_peer_context = raw_peer_context;
+            let c_peer_context = c_peer_context as core::ffi::c_int;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe { sys::hipDeviceDisablePeerAccess(c_peer_context) }
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.forget_peer(&peer.0, work) };
+        convert::here(result)
+    }
+
     /// # Safety
     ///
     /// The range is live, and the `values_bytes` at `values` may be written.
@@ -155,7 +149,8 @@ impl Device {
             Ok((out_pbase as usize, out_psize))
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.as_range(uses, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.range_of(uses, work) };
         convert::here(result)
     }
 
@@ -197,7 +192,8 @@ impl Device {
             Ok(out_data)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.as_piece(convert::Piece::id, uses, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.about_piece(convert::Piece::id, uses, work) };
         convert::here(result)
     }
 
@@ -239,11 +235,10 @@ impl Device {
             Ok(out_data != 0)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.as_piece(convert::Piece::syncs, uses, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.about_piece(convert::Piece::syncs, uses, work) };
         convert::here(result)
     }
-
-    /// Sets that for the whole allocation of the driver's.
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]

@@ -31,14 +31,10 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn zeros_in<T: Pod>(&self, pool: &MemoryPool, len: usize) -> Result<Buffer<T>> {
-        let work = move |
-            raw_stream: usize,
-            raw_bytesize: usize,
-            raw_pool: usize,
-        | -> Result<_> {
+        let work = move |raw_stream: usize, raw_bytesize: usize| -> Result<_> {
             let mut out_dptr = 0 as *mut core::ffi::c_void;
             let c_bytesize = raw_bytesize;
-            let c_pool = raw_pool;
+            let c_pool = pool.0.raw();
             let c_pool = c_pool as sys::hipMemPool_t;
             let c_stream = raw_stream;
             let c_stream = c_stream as sys::hipStream_t;
@@ -54,9 +50,8 @@ impl Stream {
             Ok(out_dptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.allocate_in(pool_hooks::Contents::Zeros, pool, len, work)
-        };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.zeros_in(&pool.0, len, work) };
         convert::here(result)
     }
 
@@ -76,14 +71,10 @@ impl Stream {
         pool: &MemoryPool,
         len: usize,
     ) -> Result<Buffer<T>> {
-        let work = move |
-            raw_stream: usize,
-            raw_bytesize: usize,
-            raw_pool: usize,
-        | -> Result<_> {
+        let work = move |raw_stream: usize, raw_bytesize: usize| -> Result<_> {
             let mut out_dptr = 0 as *mut core::ffi::c_void;
             let c_bytesize = raw_bytesize;
-            let c_pool = raw_pool;
+            let c_pool = pool.0.raw();
             let c_pool = c_pool as sys::hipMemPool_t;
             let c_stream = raw_stream;
             let c_stream = c_stream as sys::hipStream_t;
@@ -99,9 +90,8 @@ impl Stream {
             Ok(out_dptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.allocate_in(pool_hooks::Contents::Anything, pool, len, work)
-        };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.uninit_in(&pool.0, len, work) };
         convert::here(result)
     }
 
@@ -150,7 +140,8 @@ impl Stream {
             Ok(out_dptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.allocate_pooled(len, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.zeros_pooled(len, work) };
         convert::here(result)
     }
 }
@@ -217,13 +208,13 @@ impl Device {
             )
         }?;
         // SAFETY: its review says that this function takes what the call returns.
-        let out_pool_out = unsafe {
-            pool_hooks::pool(
+        let out_pool_out = MemoryPool(unsafe {
+            gpubind_support::MemoryPool::from_raw(
                 convert::home(self.0.home())?,
                 out_pool_out as usize,
                 gpubind_support::PoolOrigin::Default,
             )
-        }?;
+        });
         Ok(out_pool_out)
     }
 
@@ -247,7 +238,8 @@ impl Device {
             Ok(out_pool as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.find_current_pool(work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.current_pool(work) }.map(MemoryPool);
         convert::here(result)
     }
 
@@ -598,15 +590,4 @@ impl MemoryPool {
             )
         }
     }
-}
-
-/// # Safety
-///
-/// The pool is not used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn destroy_pool(pool: usize) -> Result<()> {
-    let pool = pool as sys::hipMemPool_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipMemPoolDestroy(pool) }
 }

@@ -116,6 +116,20 @@ pub(crate) static RETAINING_ONLY_LENDS: gpubind_support::loader::Quirk = gpubind
     Some(gpubind_support::loader::Release::new(7, 12)),
 );
 
+/// Every export of a pool gives the same file descriptor, so that one is not the caller's to close.
+pub(crate) static POOLS_KEEP_THEIR_DESCRIPTOR: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);
+
+/// A discard forgets every page that a range touches.
+pub(crate) static DISCARDS_TAKE_WHOLE_PAGES: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);
+
 /// A sampler's border color never reaches the device, which gives zeros.
 pub(crate) static BORDERS_ARE_ZERO: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
     &sys::LIBRARY,

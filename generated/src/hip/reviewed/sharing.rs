@@ -66,9 +66,9 @@ impl Device {
     #[track_caller]
     #[inline]
     pub unsafe fn import_buffer<T: Pod>(&self, handle: &IpcHandle) -> Result<Buffer<T>> {
-        let work = move |raw_handle: Opaque| -> Result<_> {
+        let work = move |raw_handle: [u8; 64]| -> Result<_> {
             let mut out_pdptr = 0 as *mut core::ffi::c_void;
-            let c_handle = &raw_handle;
+            let c_handle = &Opaque { reserved: raw_handle };
             let c_handle = opaque_to_hip_ipc_mem_handle_st(c_handle)?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
@@ -86,7 +86,8 @@ impl Device {
             Ok(out_pdptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.open_buffer(handle, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.import(handle, work) };
         convert::here(result)
     }
 
@@ -102,16 +103,17 @@ impl Device {
     #[track_caller]
     #[inline]
     pub unsafe fn import_event(&self, handle: &IpcHandle) -> Result<Event> {
-        let work = move |raw_handle: Opaque| -> Result<_> {
+        let work = move |raw_handle: [u8; 64]| -> Result<_> {
             let mut out_ph_event = 0 as sys::hipEvent_t;
-            let c_handle = &raw_handle;
+            let c_handle = &Opaque { reserved: raw_handle };
             let c_handle = opaque_to_hip_ipc_event_handle_st(c_handle)?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::hipIpcOpenEventHandle(&raw mut out_ph_event, c_handle) }?;
             Ok(out_ph_event as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.open_event(handle, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.import_event(handle, work) }.map(Event);
         convert::here(result)
     }
 
@@ -152,13 +154,13 @@ impl Device {
             )
         }?;
         // SAFETY: its review says that this function takes what the call returns.
-        let out_pool_out = unsafe {
-            pool_hooks::pool(
+        let out_pool_out = MemoryPool(unsafe {
+            gpubind_support::MemoryPool::from_raw(
                 convert::home(self.0.home())?,
                 out_pool_out as usize,
                 gpubind_support::PoolOrigin::Imported,
             )
-        }?;
+        });
         Ok(out_pool_out)
     }
 
@@ -250,7 +252,8 @@ impl Device {
             Ok(out_handle)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.own_descriptor(uses, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.descriptor(uses, work) };
         convert::here(result)
     }
 
@@ -426,7 +429,8 @@ impl Event {
             Ok(convert::bytes(out_p_handle))
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.name(work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.export(work) };
         convert::here(result)
     }
 }
@@ -444,6 +448,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub unsafe fn export(&self) -> Result<OsHandle> {
+        let uses = core::iter::empty();
         let work = || -> Result<_> {
             let mut out_handle_out = 0 as core::ffi::c_int;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
@@ -465,7 +470,8 @@ impl MemoryPool {
             Ok(out_handle_out)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.own_descriptor(work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.descriptor(uses, work) };
         convert::here(result)
     }
 
@@ -549,6 +555,7 @@ impl PhysicalMemory {
     #[track_caller]
     #[inline]
     pub unsafe fn export(&self) -> Result<OsHandle> {
+        let uses = core::iter::empty();
         let work = || -> Result<_> {
             let mut out_shareable_handle = 0 as core::ffi::c_int;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
@@ -570,7 +577,8 @@ impl PhysicalMemory {
             Ok(out_shareable_handle)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.own_descriptor(work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.descriptor(uses, work) };
         convert::here(result)
     }
 }
@@ -598,7 +606,7 @@ impl ExternalMemory {
                     let mut out_dev_ptr = 0 as *mut core::ffi::c_void;
                     let c_buffer_desc = &ExternalRange {
                         offset: offset,
-                        size: raw_buffer_desc as usize,
+                        size: raw_buffer_desc,
                     };
                     let mut c_buffer_desc: sys::hipExternalMemoryBufferDesc = external_range_to_hip_external_memory_buffer_desc_st(
                         c_buffer_desc,
@@ -617,7 +625,7 @@ impl ExternalMemory {
                     let mut out_dev_ptr = 0 as *mut core::ffi::c_void;
                     let c_buffer_desc = &ExternalRange {
                         offset: offset,
-                        size: raw_buffer_desc as usize,
+                        size: raw_buffer_desc,
                     };
                     let mut c_buffer_desc: sys::hipExternalMemoryBufferDesc_r5_2 = external_range_to_hip_external_memory_buffer_desc_st_r5_2(
                         c_buffer_desc,
@@ -779,26 +787,4 @@ impl Stream {
         let result = unsafe { self.on_semaphore(semaphore, work) };
         convert::here(result)
     }
-}
-
-/// # Safety
-///
-/// The memory is imported, and not used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn close_imported(dptr: usize) -> Result<()> {
-    let dptr = dptr as *mut core::ffi::c_void;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipIpcCloseMemHandle(dptr) }
-}
-
-/// # Safety
-///
-/// Neither the memory nor its buffers are used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn destroy_external_memory(ext_mem: usize) -> Result<()> {
-    let ext_mem = ext_mem as sys::hipExternalMemory_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipDestroyExternalMemory(ext_mem) }
 }

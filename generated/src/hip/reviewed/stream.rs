@@ -2,6 +2,18 @@
 
 use super::*;
 
+impl Event {
+    /// Whether the work before its latest recording has ended, or it was never recorded. It does not block.
+    ///
+    /// Calls `hipEventQuery`, on 5.2 to 7.15.
+    #[doc(alias("hipEventQuery"))]
+    #[track_caller]
+    #[inline]
+    pub fn is_complete(&self) -> Result<bool> {
+        self.0.is_complete()
+    }
+}
+
 impl Device {
     /// Creates a stream whose work is preferred to that of streams with a greater `priority`. The default is 0, and
     /// the driver moves a number that the device lacks to the nearest one that it has.
@@ -12,6 +24,16 @@ impl Device {
     #[inline]
     pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
         self.0.stream(priority).map(Stream)
+    }
+
+    /// Creates a stream. It does not synchronize with the driver's null stream.
+    ///
+    /// Does the job of `hipStreamCreate`, `hipStreamCreateWithFlags`, on 5.2 to 7.15.
+    #[doc(alias("hipStreamCreate", "hipStreamCreateWithFlags"))]
+    #[track_caller]
+    #[inline]
+    pub fn stream(&self) -> Result<Stream> {
+        self.0.stream(Default::default()).map(Stream)
     }
 }
 
@@ -75,28 +97,6 @@ impl Stream {
     }
 }
 
-impl Device {
-    /// The priorities of streams as `(least urgent, most urgent)`. A lower number is more urgent.
-    ///
-    /// Calls `hipDeviceGetStreamPriorityRange`, on 5.2 to 7.15.
-    #[doc(alias("hipDeviceGetStreamPriorityRange"))]
-    #[track_caller]
-    #[inline]
-    pub fn stream_priority_range(&self) -> Result<(i32, i32)> {
-        let _current = self.0.enter_home()?;
-        let mut out_least_priority = 0 as core::ffi::c_int;
-        let mut out_greatest_priority = 0 as core::ffi::c_int;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipDeviceGetStreamPriorityRange(
-                &raw mut out_least_priority,
-                &raw mut out_greatest_priority,
-            )
-        }?;
-        Ok((out_least_priority, out_greatest_priority))
-    }
-}
-
 impl Stream {
     /// Its priority, within [`Device::stream_priority_range`].
     ///
@@ -137,7 +137,8 @@ impl Stream {
             Ok(result)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.asked(work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.ask(work) };
         convert::here(result)
     }
 }
@@ -168,7 +169,8 @@ impl Event {
             Ok(convert::duration(out_p_milliseconds, 1000)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.asked(uses, work) };
+        #[allow(unused_unsafe)]
+        let result = unsafe { self.0.ask(uses, work) };
         convert::here(result)
     }
 }

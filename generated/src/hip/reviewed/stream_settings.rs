@@ -2,6 +2,28 @@
 
 use super::*;
 
+impl Device {
+    /// The priorities of streams as `(least urgent, most urgent)`. A lower number is more urgent.
+    ///
+    /// Calls `hipDeviceGetStreamPriorityRange`, on 5.2 to 7.15.
+    #[doc(alias("hipDeviceGetStreamPriorityRange"))]
+    #[track_caller]
+    #[inline]
+    pub fn stream_priority_range(&self) -> Result<(i32, i32)> {
+        let _current = self.0.enter_home()?;
+        let mut out_least_priority = 0 as core::ffi::c_int;
+        let mut out_greatest_priority = 0 as core::ffi::c_int;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::hipDeviceGetStreamPriorityRange(
+                &raw mut out_least_priority,
+                &raw mut out_greatest_priority,
+            )
+        }?;
+        Ok((out_least_priority, out_greatest_priority))
+    }
+}
+
 impl Stream {
     /// A number that no other stream of this process has had, by which profilers know it.
     ///

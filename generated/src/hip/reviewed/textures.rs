@@ -27,8 +27,6 @@ impl Surface {
 }
 
 impl Device {
-    /// A new surface object, which the caller owns.
-    ///
     /// # Safety
     ///
     /// `array` must be a live array of this device.
@@ -49,8 +47,6 @@ impl Device {
         Ok(out_p_surf_object as usize)
     }
 
-    /// A new texture object, which the caller owns.
-    ///
     /// # Safety
     ///
     /// `memory` must be live memory of this device.
@@ -104,8 +100,6 @@ impl Device {
         }
     }
 
-    /// A new texture object, which the caller owns.
-    ///
     /// # Safety
     ///
     /// `memory` must be a live array of this device, which `view` fits.
@@ -213,8 +207,6 @@ impl Texture {
         }?;
         Ok(texture_view_from_hip_resource_view_desc_st(out_p_res_view_desc)?)
     }
-
-    /// Asks the driver for its memory.
     #[track_caller]
     #[inline]
     pub(crate) fn texel_memory(&self) -> Result<TexelMemory> {

@@ -142,4 +142,31 @@ impl Stream {
     ) -> Result<()> {
         self.0.fill(destination.as_view_mut(), value)
     }
+
+    /// Queues the migration of managed memory to this stream's device.
+    ///
+    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipMemPrefetchAsync_v2`, on 7.1 to 7.15.
+    #[doc(alias("hipMemPrefetchAsync", "hipMemPrefetchAsync_v2"))]
+    #[track_caller]
+    #[inline]
+    pub fn prefetch<T: Pod>(
+        &self,
+        memory: &impl AsView<T, Kind = Managed>,
+    ) -> Result<()> {
+        self.0.prefetch(memory.as_view(), false)
+    }
+
+    /// Queues the migration of managed memory to the host.
+    ///
+    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
+    #[doc(alias("hipMemPrefetchAsync"))]
+    #[track_caller]
+    #[inline]
+    pub fn prefetch_to_host<T: Pod>(
+        &self,
+        memory: &impl AsView<T, Kind = Managed>,
+    ) -> Result<()> {
+        self.0.prefetch(memory.as_view(), true)
+    }
 }

@@ -18,7 +18,8 @@ pub use program::*;
 use super::*;
 use core::time::Duration;
 use gpubind_support::{
-    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+    AtHome as _, Dim3, Error, ErrorKind, Exporter as _, Handle as _, Queue as _, Result,
+    convert,
 };
 #[track_caller]
 #[inline]

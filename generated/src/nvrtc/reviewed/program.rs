@@ -68,7 +68,9 @@ impl Program {
         }?;
         convert::non_null("nvrtcCreateProgram", out_prog as usize)?;
         // SAFETY: the call made this handle, and its review names these parents.
-        let out_prog = unsafe { Program::from_parts(out_prog, None, vec![]) };
+        let out_prog = unsafe {
+            Program::from_parts(out_prog, None, vec![], Default::default())
+        };
         Ok(out_prog)
     }
 
@@ -89,21 +91,16 @@ impl Program {
             )
         }
     }
-
-    /// Asks, before compiling, for the symbol of a kernel or variable. One such as `scale<float>` is instantiated.
-    ///
-    /// Calls `nvrtcAddNameExpression`, on 11.8 to 13.5.
-    #[doc(alias("nvrtcAddNameExpression"))]
     #[track_caller]
     #[inline]
-    pub fn add_name_expression(&mut self, expression: &str) -> Result<()> {
+    pub(crate) fn add_expression(&mut self, name_expression: &str) -> Result<()> {
         let _current = self.0.enter_home()?;
-        let expression = convert::c_string("expression", expression)?;
+        let name_expression = convert::c_string("name_expression", name_expression)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::nvrtcAddNameExpression(
                 self.0.raw() as sys::nvrtcProgram,
-                expression.as_ptr(),
+                name_expression.as_ptr(),
             )
         }
     }
@@ -130,15 +127,9 @@ impl Program {
         let out_lowered_name = unsafe { convert::lent_text(out_lowered_name) };
         Ok(out_lowered_name)
     }
-
-    /// The errors and warnings of the last compilation.
-    ///
-    /// Calls `nvrtcGetProgramLog`, on 11.8 to 13.5.
-    /// Does the job of `nvrtcGetProgramLogSize`, on 11.8 to 13.5.
-    #[doc(alias("nvrtcGetProgramLog", "nvrtcGetProgramLogSize"))]
     #[track_caller]
     #[inline]
-    pub fn log(&self) -> Result<String> {
+    pub(crate) fn own_log(&self) -> Result<String> {
         let _current = self.0.enter_home()?;
         let mut out_log: usize = 0;
         // SAFETY: each argument has the role that its review gave it.

@@ -140,7 +140,6 @@ impl Array {
 }
 
 impl Device {
-    /// A new array, which the caller owns.
     #[allow(dead_code)]
     #[track_caller]
     #[inline]
@@ -155,8 +154,6 @@ impl Device {
         }
         Err(convert::mixed_backends())
     }
-
-    /// A new mipmapped array, which the caller owns.
     #[allow(dead_code)]
     #[track_caller]
     #[inline]
@@ -176,8 +173,6 @@ impl Device {
         Err(convert::mixed_backends())
     }
 
-    /// The handle of one level.
-    ///
     /// # Safety
     ///
     /// `array` must be a live mipmapped array of this device.

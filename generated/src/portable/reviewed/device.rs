@@ -176,6 +176,13 @@ impl Device {
     ) -> Result<RegisteredBuffer<T>, Refused<Vec<T>>> {
         self.0.register(data)
     }
+
+    /// Allocates `len` zeroed elements of page-locked host memory, which is portable and mapped.
+    #[track_caller]
+    #[inline]
+    pub fn pinned<T: Pod>(&self, len: usize) -> Result<PinnedBuffer<T>> {
+        self.0.pinned(len, Default::default())
+    }
 }
 
 impl Device {

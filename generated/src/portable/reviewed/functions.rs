@@ -7,24 +7,15 @@ impl Function {
     ///
     /// With `cuda`:
     /// Calls `cuFuncGetParamInfo`, on 12.4 to 13.5.
-    ///
-    /// With `hip`:
-    /// Calls `hipKernelGetParamInfo`, on 7.14 to 7.15.
-    #[doc(alias("cuFuncGetParamInfo", "hipKernelGetParamInfo"))]
+    #[doc(alias("cuFuncGetParamInfo"))]
     #[track_caller]
     #[inline]
     pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
-        #[cfg(feature = "cuda")]
-        if let Some(this) = self.as_cuda() {
-            return this.parameter(index);
-        }
-        #[cfg(feature = "hip")]
-        if let Some(this) = self.as_hip() {
-            return this.parameter(index);
-        }
-        Err(convert::mixed_backends())
+        self.0.parameter(index)
     }
+}
 
+impl Function {
     /// The most threads in a block with which it can be launched.
     ///
     /// With `cuda`:
@@ -326,8 +317,6 @@ impl Function {
         }
         Err(convert::mixed_backends())
     }
-
-    /// The `(blocks, block_size)` of [`best_occupancy`](Self::best_occupancy).
     #[allow(dead_code)]
     #[track_caller]
     #[inline]

@@ -471,8 +471,6 @@ impl Graph {
         }
         Err(convert::mixed_backends())
     }
-
-    /// The node of [`add_allocation`](Self::add_allocation).
     #[allow(dead_code)]
     #[track_caller]
     #[inline]

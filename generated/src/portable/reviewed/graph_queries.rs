@@ -453,7 +453,6 @@ impl Graph {
 }
 
 impl Capture {
-    /// The status, and the number that is valid while it is active.
     #[allow(dead_code)]
     #[track_caller]
     #[inline]

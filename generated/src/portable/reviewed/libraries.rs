@@ -341,19 +341,11 @@ impl Device {
     /// A linker with no inputs yet. It needs HIP 6.4 or any CUDA.
     ///
     /// With `cuda`:
-    /// Calls `cuLinkCreate`, `cuLinkDestroy`, on 11.8 to 13.5.
+    /// Calls `cuLinkCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipLinkCreate`, `hipLinkDestroy`, on 6.4 to 7.15.
-    #[doc(
-        alias(
-            "cuLinkCreate",
-            "cuLinkCreate_v2",
-            "cuLinkDestroy",
-            "hipLinkCreate",
-            "hipLinkDestroy"
-        )
-    )]
+    /// Calls `hipLinkCreate`, on 6.4 to 7.15.
+    #[doc(alias("cuLinkCreate", "cuLinkCreate_v2", "hipLinkCreate"))]
     #[track_caller]
     #[inline]
     pub fn linker(&self) -> Result<Linker> {
@@ -399,11 +391,9 @@ impl Device {
 }
 
 impl Linker {
-    /// Adds the `size` bytes at `address`.
-    ///
     /// # Safety
     ///
-    /// They must be readable, and fit for `add_data`.
+    /// The `size` bytes at `address` must be readable, and fit for `add_data`.
     #[allow(dead_code)]
     #[track_caller]
     #[inline]
@@ -426,8 +416,6 @@ impl Linker {
         }
         Err(convert::mixed_backends())
     }
-
-    /// The address and size of the linked image, which the linker owns.
     #[allow(dead_code)]
     #[track_caller]
     #[inline]

@@ -24,8 +24,6 @@ impl Device {
         }
         Err(convert::mixed_backends())
     }
-
-    /// Changes a limit, whatever safe kernels rely on.
     #[allow(dead_code)]
     #[track_caller]
     #[inline]

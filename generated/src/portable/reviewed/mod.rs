@@ -15,6 +15,7 @@ mod arrays;
 mod borrowing;
 mod device;
 mod events;
+mod functions;
 mod graphs;
 mod kernels;
 mod libraries;
@@ -30,21 +31,21 @@ mod textures;
 mod partitions;
 mod batches;
 mod compile;
-mod functions;
 mod graph_queries;
 mod pointers;
 mod properties;
 mod signals;
+mod attributes;
 mod graph_updates;
 mod launches;
 mod stream_settings;
-mod attributes;
 mod graph_signals;
 mod limits;
 pub use arrays::*;
 pub use borrowing::*;
 pub use device::*;
 pub use events::*;
+pub use functions::*;
 pub use graphs::*;
 pub use kernels::*;
 pub use libraries::*;
@@ -60,21 +61,21 @@ pub use textures::*;
 pub use partitions::*;
 pub use batches::*;
 pub use compile::*;
-pub use functions::*;
 pub use graph_queries::*;
 pub use pointers::*;
 pub use properties::*;
 pub use signals::*;
+pub use attributes::*;
 pub use graph_updates::*;
 pub use launches::*;
 pub use stream_settings::*;
-pub use attributes::*;
 pub use graph_signals::*;
 pub use limits::*;
 use super::*;
 use core::time::Duration;
 use gpubind_support::{
-    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+    AtHome as _, Dim3, Error, ErrorKind, Exporter as _, Handle as _, Queue as _, Result,
+    convert,
 };
 
 /// The backends that this build has, by name.

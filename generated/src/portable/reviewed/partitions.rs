@@ -162,8 +162,8 @@ impl Multiprocessors {
 
     /// Splits off at most `groups` equal groups of at least `at_least` each, and gives them with the rest, if any.
     ///
-    /// To split a part again, make a green context of it and ask that for its
-    /// [`multiprocessors`](GreenContext::multiprocessors). On HIP, splitting those of a stream or of a context that has
+    /// The driver rounds the size up to what the device needs. To split a part again, make a green context of it and ask that
+    /// for its [`multiprocessors`](GreenContext::multiprocessors). On HIP, splitting those of a stream or of a context that has
     /// several parts is `Unsupported`.
     ///
     /// With `cuda`:

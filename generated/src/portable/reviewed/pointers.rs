@@ -75,39 +75,6 @@ impl Device {
         Err(convert::mixed_backends())
     }
 
-    /// Waits for the device, and takes back [`enable_peer_access`](Self::enable_peer_access) for the whole process.
-    ///
-    /// Later work that is given the peer's buffers is refused, and so is the replay of a graph that holds them.
-    ///
-    /// With `cuda`:
-    /// Calls `cuCtxDisablePeerAccess`, on 11.8 to 13.5.
-    ///
-    /// With `hip`:
-    /// Calls `hipDeviceDisablePeerAccess`, on 5.2 to 7.15.
-    ///
-    /// # Safety
-    ///
-    /// No other thread queues work on this device that uses the peer's memory during the call, and no code outside gpubind
-    /// relies on the access.
-    #[doc(alias("cuCtxDisablePeerAccess", "hipDeviceDisablePeerAccess"))]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn disable_peer_access(&self, peer: &Device) -> Result<()> {
-        #[cfg(feature = "cuda")]
-        if let Some(this) = self.as_cuda() && let Some(peer) = peer.as_cuda() {
-            // SAFETY: the caller owes the same here.
-            return unsafe { this.disable_peer_access(peer) };
-        }
-        #[cfg(feature = "hip")]
-        if let Some(this) = self.as_hip() && let Some(peer) = peer.as_hip() {
-            // SAFETY: the caller owes the same here.
-            return unsafe { this.disable_peer_access(peer) };
-        }
-        Err(convert::mixed_backends())
-    }
-
-    /// Writes a fact about a range of managed memory, as 32-bit integers.
-    ///
     /// # Safety
     ///
     /// The range is live, and the `values_bytes` at `values` may be written.
@@ -171,8 +138,6 @@ impl Device {
         }
         Err(convert::mixed_backends())
     }
-
-    /// Sets that for the whole allocation of the driver's.
     #[allow(dead_code)]
     #[track_caller]
     #[inline]
@@ -279,6 +244,37 @@ impl Device {
         #[cfg(feature = "hip")]
         if let Some(this) = self.as_hip() && let Some(peer) = peer.as_hip() {
             return this.can_access_peer_arrays(peer);
+        }
+        Err(convert::mixed_backends())
+    }
+
+    /// Waits for the device, and takes back [`enable_peer_access`](Self::enable_peer_access) for the whole process.
+    ///
+    /// Later work that is given the peer's buffers is refused, and so is the replay of a graph that holds them.
+    ///
+    /// With `cuda`:
+    /// Calls `cuCtxDisablePeerAccess`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipDeviceDisablePeerAccess`, on 5.2 to 7.15.
+    ///
+    /// # Safety
+    ///
+    /// No other thread queues work on this device that uses the peer's memory during the call, and no code outside gpubind
+    /// relies on the access.
+    #[doc(alias("cuCtxDisablePeerAccess", "hipDeviceDisablePeerAccess"))]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn disable_peer_access(&self, peer: &Device) -> Result<()> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() && let Some(peer) = peer.as_cuda() {
+            // SAFETY: the caller owes the same here.
+            return unsafe { this.disable_peer_access(peer) };
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() && let Some(peer) = peer.as_hip() {
+            // SAFETY: the caller owes the same here.
+            return unsafe { this.disable_peer_access(peer) };
         }
         Err(convert::mixed_backends())
     }

@@ -2,6 +2,22 @@
 
 use super::*;
 
+impl Event {
+    /// Whether the work before its latest recording has ended, or it was never recorded. It does not block.
+    ///
+    /// With `cuda`:
+    /// Calls `cuEventQuery`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipEventQuery`, on 5.2 to 7.15.
+    #[doc(alias("cuEventQuery", "hipEventQuery"))]
+    #[track_caller]
+    #[inline]
+    pub fn is_complete(&self) -> Result<bool> {
+        self.0.is_complete()
+    }
+}
+
 impl Device {
     /// Creates a stream whose work is preferred to that of streams with a greater `priority`. The default is 0, and
     /// the driver moves a number that the device lacks to the nearest one that it has.
@@ -16,6 +32,20 @@ impl Device {
     #[inline]
     pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
         self.0.stream(priority).map(Stream)
+    }
+
+    /// Creates a stream. It does not synchronize with the driver's null stream.
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuStreamCreate`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipStreamCreate`, `hipStreamCreateWithFlags`, on 5.2 to 7.15.
+    #[doc(alias("cuStreamCreate", "hipStreamCreate", "hipStreamCreateWithFlags"))]
+    #[track_caller]
+    #[inline]
+    pub fn stream(&self) -> Result<Stream> {
+        self.0.stream(Default::default()).map(Stream)
     }
 }
 
@@ -103,55 +133,6 @@ impl Stream {
     }
 }
 
-impl Event {
-    /// Whether the work before its latest recording has ended, or it was never recorded. It does not block.
-    ///
-    /// With `cuda`:
-    /// Calls `cuEventQuery`, on 11.8 to 13.5.
-    ///
-    /// With `hip`:
-    /// Calls `hipEventQuery`, on 5.2 to 7.15.
-    #[doc(alias("cuEventQuery", "hipEventQuery"))]
-    #[track_caller]
-    #[inline]
-    pub fn is_complete(&self) -> Result<bool> {
-        #[cfg(feature = "cuda")]
-        if let Some(this) = self.as_cuda() {
-            return this.is_complete();
-        }
-        #[cfg(feature = "hip")]
-        if let Some(this) = self.as_hip() {
-            return this.is_complete();
-        }
-        Err(convert::mixed_backends())
-    }
-
-    /// The time on the device from this event to `end`. Both must have been made for timing, and recorded.
-    ///
-    /// It does not block: the error is `NotReady` until both are complete, and `InvalidValue` if `end` came first.
-    ///
-    /// With `cuda`:
-    /// Calls `cuEventElapsedTime`, on 11.8 to 13.5.
-    /// Does the job of `cuEventElapsedTime_v2`, on 12.8 to 12.9.
-    ///
-    /// With `hip`:
-    /// Calls `hipEventElapsedTime`, on 5.2 to 7.15.
-    #[doc(alias("cuEventElapsedTime", "cuEventElapsedTime_v2", "hipEventElapsedTime"))]
-    #[track_caller]
-    #[inline]
-    pub fn elapsed(&self, end: &Event) -> Result<Duration> {
-        #[cfg(feature = "cuda")]
-        if let Some(this) = self.as_cuda() && let Some(end) = end.as_cuda() {
-            return this.elapsed(end);
-        }
-        #[cfg(feature = "hip")]
-        if let Some(this) = self.as_hip() && let Some(end) = end.as_hip() {
-            return this.elapsed(end);
-        }
-        Err(convert::mixed_backends())
-    }
-}
-
 impl Device {
     /// The priorities of streams as `(least urgent, most urgent)`. A lower number is more urgent.
     ///
@@ -217,6 +198,33 @@ impl Stream {
         #[cfg(feature = "hip")]
         if let Some(this) = self.as_hip() {
             return this.is_idle();
+        }
+        Err(convert::mixed_backends())
+    }
+}
+
+impl Event {
+    /// The time on the device from this event to `end`. Both must have been made for timing, and recorded.
+    ///
+    /// It does not block: the error is `NotReady` until both are complete, and `InvalidValue` if `end` came first.
+    ///
+    /// With `cuda`:
+    /// Calls `cuEventElapsedTime`, on 11.8 to 13.5.
+    /// Does the job of `cuEventElapsedTime_v2`, on 12.8 to 12.9.
+    ///
+    /// With `hip`:
+    /// Calls `hipEventElapsedTime`, on 5.2 to 7.15.
+    #[doc(alias("cuEventElapsedTime", "cuEventElapsedTime_v2", "hipEventElapsedTime"))]
+    #[track_caller]
+    #[inline]
+    pub fn elapsed(&self, end: &Event) -> Result<Duration> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() && let Some(end) = end.as_cuda() {
+            return this.elapsed(end);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() && let Some(end) = end.as_hip() {
+            return this.elapsed(end);
         }
         Err(convert::mixed_backends())
     }

@@ -109,8 +109,6 @@ impl Device {
         Err(convert::mixed_backends())
     }
 
-    /// A new texture object, which the caller owns.
-    ///
     /// # Safety
     ///
     /// `memory` must be live memory of this device.
@@ -135,8 +133,6 @@ impl Device {
         Err(convert::mixed_backends())
     }
 
-    /// A new texture object, which the caller owns.
-    ///
     /// # Safety
     ///
     /// `memory` must be a live array of this device, which `view` fits.
@@ -162,8 +158,6 @@ impl Device {
         Err(convert::mixed_backends())
     }
 
-    /// A new surface object, which the caller owns.
-    ///
     /// # Safety
     ///
     /// `array` must be a live array of this device.
@@ -243,8 +237,6 @@ impl Texture {
         }
         Err(convert::mixed_backends())
     }
-
-    /// Asks the driver for its memory.
     #[allow(dead_code)]
     #[track_caller]
     #[inline]

@@ -211,4 +211,47 @@ impl Stream {
     ) -> Result<()> {
         self.0.fill(destination.as_view_mut(), value)
     }
+
+    /// Queues the migration of managed memory to this stream's device.
+    ///
+    /// With `cuda`:
+    /// Calls `cuMemPrefetchAsync`, on 11.8 to 13.5.
+    /// Does the job of `cuMemPrefetchAsync_v2`, on 12.2 to 12.9.
+    ///
+    /// With `hip`:
+    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipMemPrefetchAsync_v2`, on 7.1 to 7.15.
+    #[doc(
+        alias(
+            "cuMemPrefetchAsync",
+            "cuMemPrefetchAsync_v2",
+            "hipMemPrefetchAsync",
+            "hipMemPrefetchAsync_v2"
+        )
+    )]
+    #[track_caller]
+    #[inline]
+    pub fn prefetch<T: Pod>(
+        &self,
+        memory: &impl AsView<T, Kind = Managed>,
+    ) -> Result<()> {
+        self.0.prefetch(memory.as_view(), false)
+    }
+
+    /// Queues the migration of managed memory to the host.
+    ///
+    /// With `cuda`:
+    /// Calls `cuMemPrefetchAsync`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
+    #[doc(alias("cuMemPrefetchAsync", "cuMemPrefetchAsync_v2", "hipMemPrefetchAsync"))]
+    #[track_caller]
+    #[inline]
+    pub fn prefetch_to_host<T: Pod>(
+        &self,
+        memory: &impl AsView<T, Kind = Managed>,
+    ) -> Result<()> {
+        self.0.prefetch(memory.as_view(), true)
+    }
 }

@@ -17,10 +17,16 @@ pub struct Forward {
     pub target: String,
     /// Its arguments, and how that takes each.
     pub args: Vec<(String, Passed)>,
+    /// What that takes after those.
+    pub last: Option<syn::Expr>,
     /// Whether it returns a `Result`.
     pub can_fail: bool,
     /// The handle in its result, and where.
     pub handle: Option<(String, Held)>,
+    /// Whether it returns a C handle, which the core gives as a number.
+    pub gives_raw: bool,
+    /// Whether `portable` has it too.
+    pub is_portable: bool,
 }
 
 /// How the core takes an argument.
@@ -28,6 +34,8 @@ pub struct Forward {
 pub enum Passed {
     /// As it is.
     Plain,
+    /// As the number that this C handle is.
+    Raw,
     /// As the object that this handle wraps.
     Handle,
     /// As a reference to that.

@@ -151,6 +151,8 @@ pub struct ManualPlan {
     pub is_builtin: bool,
     /// Its text.
     pub source: Arc<Source>,
+    /// The files that it includes, each by its path in the spec.
+    pub included: Vec<(PathBuf, Arc<Source>)>,
     /// The names to re-export.
     pub exports: Vec<String>,
     /// The C functions behind its public ones, by the path of each.

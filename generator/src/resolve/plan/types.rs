@@ -17,8 +17,10 @@ pub struct HandlePlan {
     pub clone: bool,
     /// How it is owned; none where the ownership core's type of the same name does that.
     pub owned: Option<Ownership>,
-    /// If the core owns it and it has `as_raw`: that method's documentation, and its type in `sys` once it is bound.
-    pub as_raw: Option<(String, Option<syn::Type>)>,
+    /// If the core owns it: its type in `sys`, once it is bound.
+    pub core_c_type: Option<syn::Type>,
+    /// If the core owns it and it has `as_raw`: that method's documentation.
+    pub as_raw: Option<String>,
 }
 
 /// A type of `portable` that holds any backend's type of its name.
@@ -75,6 +77,8 @@ pub struct TypePlan {
     pub doc: String,
     /// Whether users see it.
     pub public: bool,
+    /// Whether the ownership core defines it.
+    pub is_core: bool,
     /// Its members.
     pub shape: Shape,
 }

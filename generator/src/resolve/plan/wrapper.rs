@@ -367,6 +367,8 @@ pub struct Finisher {
     pub takes: Takes,
     /// What it takes after that.
     pub args: Vec<syn::Expr>,
+    /// The handle to put round what it gives, if it is the core's and cannot fail.
+    pub handle: Option<String>,
 }
 
 /// The ways to make a result.

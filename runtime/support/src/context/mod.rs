@@ -42,7 +42,9 @@ impl Context {
     #[track_caller]
     pub(crate) fn count(driver: &'static dyn Driver) -> Result<usize> {
         process::check()?;
-        let count = driver.device_count().map_err(|error| driver.setup().explain(error))?;
+        let explain = |error| driver.setup().explain(error);
+        driver.start().map_err(explain)?;
+        let count = driver.device_count().map_err(explain)?;
         process::watch_fork();
         Ok(count)
     }
@@ -63,7 +65,12 @@ impl Context {
         }
         Tunable::check_environment()?;
         crate::base::trace::given()?;
-        let raw = driver.open(number)?;
+        let id = driver.device_at(number)?;
+        // SAFETY: the device is the driver's. The only call that needs undoing comes last.
+        let raw = unsafe {
+            let concurrent_managed = driver.has_concurrent_managed(id)?;
+            driver.open(RawDevice { id: id as i32, concurrent_managed, ..RawDevice::default() })?
+        };
         let (peers, slots, is_relaxed) = Default::default();
         let shared = Arc::new(Closing::new(State { driver, ordinal, raw, peers, slots, is_relaxed }));
         let mut opened = lock(&OPENED);

@@ -2,10 +2,10 @@
 
 use std::ffi::{CStr, c_void};
 
-use crate::{Advice, ErrorKind, EventFlags, LaunchConfig, Pager, PinnedFlags, Result, Setup};
+use crate::{Advice, ErrorKind, LaunchConfig, Pager, Result, Setup};
 
 /// A device as its driver knows it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct RawDevice {
     /// The vendor's number for the device.
     pub id: i32,
@@ -23,8 +23,16 @@ pub struct RawDevice {
     pub flaws: Flaws,
 }
 
+impl RawDevice {
+    /// What names it as a peer: its context, or its number for a vendor that needs none.
+    #[inline]
+    pub fn place(&self) -> usize {
+        if self.context == 0 { self.id as usize } else { self.context }
+    }
+}
+
 /// Ways in which a driver's calls on streams and memory fall short of what [`Driver`] says.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Flaws(u16);
 
 bitflags::bitflags! {
@@ -49,6 +57,12 @@ bitflags::bitflags! {
         const EXIT_NEEDS_THE_MAIN_THREAD = 256;
         /// Two threads must not look names up in one library at once.
         const LOOK_UPS_RACE = 512;
+        /// Retaining mapped memory counts no reference, so its result must not be released.
+        const RETAINING_ONLY_LENDS = 1024;
+        /// Every export of a pool gives the same file descriptor, which stays the pool's.
+        const POOLS_KEEP_THEIR_DESCRIPTOR = 2048;
+        /// A discard forgets every page that a range touches, with the elements of other views on it.
+        const DISCARDS_TAKE_WHOLE_PAGES = 4096;
     }
 }
 
@@ -97,18 +111,25 @@ pub unsafe trait Driver:
     /// What its devices need of the machine.
     fn setup(&self) -> &'static Setup;
 
-    /// Starts the driver, and counts its devices.
+    /// Readies the driver for its first call.
     #[track_caller]
-    fn device_count(&self) -> Result<usize>;
-    /// Looks a device up, and retains its primary context.
+    fn start(&self) -> Result<()> {
+        Ok(())
+    }
+    /// Completes a device of which only the number and `concurrent_managed` are known, and retains its primary context.
     #[track_caller]
-    fn open(&self, ordinal: i32) -> Result<RawDevice>;
+    unsafe fn open(&self, device: RawDevice) -> Result<RawDevice>;
     /// Undoes [`open`](Self::open).
     #[track_caller]
-    unsafe fn close(&self, device: RawDevice) -> Result<()>;
+    unsafe fn close(&self, _device: RawDevice) -> Result<()> {
+        Ok(())
+    }
     /// Makes the device current on this thread, and leaves it so.
     #[track_caller]
-    unsafe fn make_current(&self, device: RawDevice) -> Result<()>;
+    unsafe fn make_current(&self, device: RawDevice) -> Result<()> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.enter(&device) }.map(drop)
+    }
     /// Makes the device current for one call. If that displaces another, it gives a token for [`leave`](Self::leave).
     #[track_caller]
     unsafe fn enter(&self, device: &RawDevice) -> Result<Option<i32>>;
@@ -122,25 +143,16 @@ pub unsafe trait Driver:
     fn pager(&self) -> Option<&'static dyn Pager> {
         None
     }
-    /// Allocates page-locked host memory.
-    #[track_caller]
-    fn alloc_pinned(&self, bytes: usize, flags: PinnedFlags) -> Result<usize>;
     /// Page-locks and maps host memory, for every device.
     #[track_caller]
     unsafe fn register(&self, host: usize, bytes: usize) -> Result<()>;
 
-    /// Queues a copy between any two kinds of memory that the driver knows.
+    /// Queues a copy as [`copy_bytes`](super::DriverCalls::copy_bytes) should.
     #[track_caller]
-    unsafe fn copy(&self, stream: usize, from: usize, to: usize, bytes: usize) -> Result<()>;
-    /// Queues a copy between the memory of two devices.
-    #[track_caller]
-    unsafe fn copy_peer(
-        &self,
-        stream: usize,
-        from: (RawDevice, usize),
-        to: (RawDevice, usize),
-        bytes: usize,
-    ) -> Result<()>;
+    unsafe fn copy(&self, stream: usize, from: usize, to: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.copy_bytes(stream, from, to, bytes) }
+    }
     /// Queues `count` writes of `word`, one after another.
     #[track_caller]
     unsafe fn fill(&self, stream: usize, address: usize, word: Word, count: usize) -> Result<()> {
@@ -156,17 +168,12 @@ pub unsafe trait Driver:
     /// Queues the migration of managed memory to a device, or to the host for `None`.
     #[track_caller]
     unsafe fn prefetch(&self, stream: usize, address: usize, bytes: usize, to: Option<RawDevice>) -> Result<()>;
-    /// Says how `device` will use managed memory.
+    /// Says how a device will use managed memory, or the host for `None`.
     #[track_caller]
-    unsafe fn advise(&self, address: usize, bytes: usize, advice: Advice, device: RawDevice) -> Result<()>;
+    unsafe fn advise(&self, address: usize, bytes: usize, advice: Advice, place: Option<RawDevice>) -> Result<()>;
 
-    /// Queues a call of [`run_callback`](crate::run_callback) with `token`, which happens after a device fault too.
-    #[track_caller]
-    unsafe fn stream_callback(&self, stream: usize, token: usize) -> Result<()>;
-
-    /// Creates an event.
-    #[track_caller]
-    fn event_create(&self, flags: EventFlags) -> Result<usize>;
+    /// Whether a handle is the same stream on every thread.
+    fn names_one_stream(&self, stream: usize) -> bool;
     /// Whether the work before an event has finished.
     #[track_caller]
     unsafe fn event_is_complete(&self, event: usize) -> Result<bool> {
@@ -177,12 +184,23 @@ pub unsafe trait Driver:
         }
     }
 
-    /// The address and size of a global variable.
+    /// Refuses the name of a variable that the driver must not be asked for.
     #[track_caller]
-    unsafe fn module_global(&self, module: usize, name: &CStr) -> Result<(usize, usize)>;
+    fn check_variable(&self, _name: &CStr) -> Result<()> {
+        Ok(())
+    }
     /// The size of each parameter of a kernel, or `None` if the driver cannot tell.
     #[track_caller]
-    unsafe fn parameter_sizes(&self, function: usize) -> Result<Option<Vec<usize>>>;
+    unsafe fn parameter_sizes(&self, function: usize) -> Result<Option<Vec<usize>>> {
+        // SAFETY: the caller owes the same.
+        unsafe { ask_parameter_sizes(self, function) }
+    }
+    /// Refuses a grid that the driver would cut short.
+    #[inline(always)]
+    #[track_caller]
+    fn check_grid(&self, _config: &LaunchConfig) -> Result<()> {
+        Ok(())
+    }
     /// Refuses, as a `Launch` error, a block that is too large for a kernel, if the driver itself would not say so.
     #[track_caller]
     unsafe fn check_block(&self, _function: usize, _config: &LaunchConfig) -> Result<()> {
@@ -196,10 +214,29 @@ pub unsafe trait Driver:
         function: usize,
         config: &LaunchConfig,
         values: &mut [*mut c_void],
-    ) -> Result<()>;
+    ) -> Result<()> {
+        self.check_grid(config)?;
+        let (g, b, shared) = (config.grid, config.block, config.shared_memory);
+        // SAFETY: the caller owes the same.
+        unsafe { self.launch_kernel(stream, function, values.as_mut_ptr(), g.x, g.y, g.z, b.x, b.y, b.z, shared) }
+    }
 }
 
-/// A vendor's bits for `flags`, given the bit that has each one's meaning.
-pub fn translate_flags<F: bitflags::Flags + Copy>(flags: F, meanings: &[(F, u32)]) -> u32 {
-    meanings.iter().filter(|(flag, _)| flags.contains(*flag)).fold(0, |bits, (_, bit)| bits | bit)
+/// [`Driver::parameter_sizes`], by asking for each parameter. Nothing counts them, so the last question fails.
+///
+/// # Safety
+///
+/// `function` is a live kernel of the current device.
+#[track_caller]
+pub unsafe fn ask_parameter_sizes(driver: &(impl Driver + ?Sized), function: usize) -> Result<Option<Vec<usize>>> {
+    let mut sizes = Vec::new();
+    loop {
+        // SAFETY: the caller vouches for the kernel.
+        match unsafe { driver.parameter(function, sizes.len()) } {
+            Ok((_, size)) => sizes.push(size),
+            Err(error) if error.kind() == ErrorKind::InvalidValue => return Ok(Some(sizes)),
+            Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(None),
+            Err(error) => return Err(error),
+        }
+    }
 }

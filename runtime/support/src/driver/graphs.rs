@@ -5,18 +5,16 @@ use std::ffi::c_void;
 
 use crate::{Error, ErrorKind, LaunchConfig, Result};
 
-/// The part of a [`Driver`](crate::Driver) that is about graphs. Its callers also keep other threads off the graph.
+/// The part of a [`Driver`](crate::Driver) that is about captures. Its callers also keep other threads off the graph.
 ///
 /// # Safety
 ///
 /// As for [`Driver`](crate::Driver).
 #[expect(clippy::missing_safety_doc, reason = "`Driver` states one contract for all the methods")]
-pub unsafe trait GraphDriver {
+pub unsafe trait GraphDriver: GraphEditor {
     /// Starts to capture a stream, in the mode that forbids nothing on other streams and threads.
     #[track_caller]
     unsafe fn capture_begin(&self, stream: usize) -> Result<()>;
-    /// Whether the release has [`capture_resume`](Self::capture_resume).
-    fn resumes_captures(&self) -> bool;
     /// Starts such a capture into a graph, after some of its nodes. If that ends with an error, the graph is destroyed.
     #[track_caller]
     unsafe fn capture_resume(&self, stream: usize, graph: usize, after: &[usize]) -> Result<()>;
@@ -25,31 +23,18 @@ pub unsafe trait GraphDriver {
     unsafe fn capture_follow(&self, stream: usize, after: &[usize]) -> Result<()>;
     /// Lets this thread's calls pass the captures of other code, which would otherwise be spoilt by them.
     fn relax_captures(&self) -> Result<()>;
-    /// Fails if a module's kernel cannot be a node: a launch on a stream that is being captured would run it.
-    #[track_caller]
-    fn check_launch_capture(&self) -> Result<()>;
     /// The nodes that the next captured work will follow.
     #[track_caller]
-    unsafe fn capture_tail(&self, stream: usize) -> Result<Vec<usize>>;
+    unsafe fn capture_tail(&self, stream: usize) -> Result<Vec<usize>> {
+        // SAFETY: the caller owes the same, and has the stream to itself, so the list stays as it was told.
+        unsafe {
+            let (true, nodes, len @ 1..) = self.capture_state(stream)? else { return Ok(Vec::new()) };
+            Ok(std::slice::from_raw_parts(nodes as *const usize, len).to_vec())
+        }
+    }
     /// Ends a capture, and gives its graph.
     #[track_caller]
     unsafe fn capture_end(&self, stream: usize) -> Result<usize>;
-
-    /// The copy of at least each of a graph's `nodes` in a clone that has not been changed.
-    #[track_caller]
-    unsafe fn twins(
-        &self,
-        graph: usize,
-        clone: usize,
-        nodes: &mut dyn Iterator<Item = usize>,
-    ) -> Result<HashMap<usize, usize>>;
-    /// The nodes from which an edge leads to this one.
-    #[track_caller]
-    unsafe fn node_dependencies(&self, node: usize) -> Result<Vec<usize>>;
-    /// Whether a change to a node leaves earlier launches alone, and has changed nothing if it fails.
-    fn updates_are_isolated(&self) -> bool;
-    /// The means to go round what the driver cannot run.
-    fn graph_editor(&self) -> &'static dyn GraphEditor;
 }
 
 /// The address of an array of nodes, to be read. Drivers want null for none.
@@ -93,7 +78,7 @@ impl GraphFaults {
     }
 }
 
-/// The calls with which the core rewrites a graph into what the driver runs right.
+/// What each vendor does its own way, and the calls with which the core rewrites a graph into what that runs right.
 ///
 /// # Safety
 ///
@@ -101,9 +86,30 @@ impl GraphFaults {
 #[expect(clippy::missing_safety_doc, reason = "`Driver` states one contract for all the methods")]
 pub unsafe trait GraphEditor: super::DriverCalls + Sync {
     /// Those of the loaded release.
-    fn faults(&self) -> GraphFaults {
-        GraphFaults::default()
+    fn faults(&self) -> GraphFaults;
+    /// Whether the release has [`capture_resume`](GraphDriver::capture_resume).
+    fn resumes_captures(&self) -> bool;
+    /// Fails if a module's kernel cannot be a node: a launch on a stream that is being captured would run it.
+    #[track_caller]
+    fn check_launch_capture(&self) -> Result<()> {
+        Ok(())
     }
+    /// Whether a stream's capture is active, and the address and the number of the nodes that its next work will follow.
+    #[track_caller]
+    unsafe fn capture_state(&self, stream: usize) -> Result<(bool, usize, usize)>;
+    /// The copy of at least each of a graph's `nodes` in a clone that has not been changed.
+    #[track_caller]
+    unsafe fn twins(
+        &self,
+        graph: usize,
+        clone: usize,
+        nodes: &mut dyn Iterator<Item = usize>,
+    ) -> Result<HashMap<usize, usize>>;
+    /// The nodes from which an edge leads to this one.
+    #[track_caller]
+    unsafe fn node_dependencies(&self, node: usize) -> Result<Vec<usize>>;
+    /// Whether a change to a node leaves earlier launches alone, and has changed nothing if it fails.
+    fn updates_are_isolated(&self) -> bool;
     /// Adds an edge, or removes it.
     #[track_caller]
     unsafe fn set_edge(&self, graph: usize, from: usize, to: usize, add: bool) -> Result<()> {

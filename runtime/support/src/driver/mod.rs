@@ -13,7 +13,7 @@ mod shape;
 mod words;
 
 pub use attributes::{MemoryLocation, RangeAttributes};
-pub use calls::{Destructor, Driver, Flaws, RawDevice, Word, translate_flags};
+pub use calls::{Destructor, Driver, Flaws, RawDevice, Word, ask_parameter_sizes};
 pub use graphs::{GraphDriver, GraphEditor, GraphFaults, node_list};
 pub use launch::{Dim3, LaunchConfig};
 pub use options::{Advice, EventFlags, PinnedFlags, debug_flags};

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use crate::Result;
+use crate::{EventFlags, PinnedFlags, Result};
 
 /// The part of a [`Driver`](crate::Driver) that the generator implements, from the reviews that have a `driver`.
 ///
@@ -11,6 +11,15 @@ use crate::Result;
 /// As for [`Driver`](crate::Driver), and for what is about graphs as for [`GraphDriver`](crate::GraphDriver).
 #[expect(clippy::missing_safety_doc, reason = "`Driver` states one contract for all the methods")]
 pub unsafe trait DriverCalls {
+    /// How many devices there are.
+    #[track_caller]
+    fn device_count(&self) -> Result<usize>;
+    /// The vendor's number for the device at a position.
+    #[track_caller]
+    fn device_at(&self, ordinal: i32) -> Result<usize>;
+    /// Whether the host may touch managed memory while the device of that number is busy with other memory.
+    #[track_caller]
+    unsafe fn has_concurrent_managed(&self, device: usize) -> Result<bool>;
     /// Waits for all work on the device.
     #[track_caller]
     fn synchronize(&self) -> Result<()>;
@@ -22,6 +31,9 @@ pub unsafe trait DriverCalls {
     /// Allocates managed memory.
     #[track_caller]
     fn alloc_managed(&self, bytes: usize) -> Result<usize>;
+    /// Allocates page-locked host memory.
+    #[track_caller]
+    fn alloc_pinned(&self, bytes: usize, flags: PinnedFlags) -> Result<usize>;
     /// Frees device or managed memory.
     #[track_caller]
     unsafe fn free(&self, address: usize) -> Result<()>;
@@ -38,6 +50,36 @@ pub unsafe trait DriverCalls {
     #[track_caller]
     unsafe fn mapped_address(&self, host: usize) -> Result<usize>;
 
+    /// The pool that the device of that number always has.
+    #[track_caller]
+    unsafe fn default_pool(&self, device: usize) -> Result<usize>;
+    /// Destroys a pool.
+    #[track_caller]
+    unsafe fn pool_destroy(&self, pool: usize) -> Result<()>;
+    /// Gives up a handle of physical memory.
+    #[track_caller]
+    unsafe fn physical_release(&self, memory: usize) -> Result<()>;
+    /// Closes the memory of another process.
+    #[track_caller]
+    unsafe fn close_imported(&self, address: usize) -> Result<()>;
+    /// Lets go of the memory of another API.
+    #[track_caller]
+    unsafe fn external_destroy(&self, memory: usize) -> Result<()>;
+
+    /// Queues a copy between any two kinds of memory that the driver knows.
+    #[track_caller]
+    unsafe fn copy_bytes(&self, stream: usize, from: usize, to: usize, bytes: usize) -> Result<()>;
+    /// Queues a copy between the memory of two devices, each of which is a [`RawDevice::place`](crate::RawDevice::place).
+    #[track_caller]
+    unsafe fn copy_peer(
+        &self,
+        stream: usize,
+        source: usize,
+        from: usize,
+        target: usize,
+        to: usize,
+        bytes: usize,
+    ) -> Result<()>;
     /// Queues `count` writes of one byte.
     #[track_caller]
     unsafe fn fill_u8(&self, stream: usize, address: usize, word: u8, count: usize) -> Result<()>;
@@ -62,7 +104,13 @@ pub unsafe trait DriverCalls {
     /// Makes later work on a stream wait for an event, which may be another device's.
     #[track_caller]
     unsafe fn stream_wait(&self, stream: usize, event: usize) -> Result<()>;
+    /// Queues a call of the `extern "C" fn(stream: usize, status: c_int, token: usize)` at `function`, after a fault too.
+    #[track_caller]
+    unsafe fn stream_callback(&self, stream: usize, function: usize, token: usize) -> Result<()>;
 
+    /// Creates an event.
+    #[track_caller]
+    fn event_create(&self, flags: EventFlags) -> Result<usize>;
     /// Destroys an event, which may still be pending.
     #[track_caller]
     unsafe fn event_destroy(&self, event: usize) -> Result<()>;
@@ -85,6 +133,34 @@ pub unsafe trait DriverCalls {
     /// Looks a kernel up by a name that ends in a NUL.
     #[track_caller]
     unsafe fn module_function(&self, module: usize, name: *const c_char) -> Result<usize>;
+    /// The address and size of a variable, by a name that ends in a NUL.
+    #[track_caller]
+    unsafe fn module_global(&self, module: usize, name: *const c_char) -> Result<(usize, usize)>;
+    /// The offset and size of a kernel's parameter. One past the last is an `InvalidValue` error.
+    #[track_caller]
+    unsafe fn parameter(&self, function: usize, index: usize) -> Result<(usize, usize)>;
+    /// Queues a kernel. `values` points at each argument, and is read before the call returns.
+    #[track_caller]
+    #[expect(clippy::too_many_arguments, reason = "the C function has them")]
+    unsafe fn launch_kernel(
+        &self,
+        stream: usize,
+        function: usize,
+        values: *mut *mut c_void,
+        grid_x: u32,
+        grid_y: u32,
+        grid_z: u32,
+        block_x: u32,
+        block_y: u32,
+        block_z: u32,
+        shared_memory: u32,
+    ) -> Result<()>;
+    /// Unloads a library.
+    #[track_caller]
+    unsafe fn library_unload(&self, library: usize) -> Result<()>;
+    /// Destroys a linker.
+    #[track_caller]
+    unsafe fn linker_destroy(&self, linker: usize) -> Result<()>;
 
     /// Creates an empty graph.
     #[track_caller]

@@ -4,7 +4,10 @@ use std::fmt;
 use std::ops::Deref;
 
 use crate::process::Captures;
-use crate::{Context, Driver, Error, ErrorKind, Event, EventFlags, Graph, Module, Object, Result, Stream, Use, order};
+use crate::{
+    Context, Driver, Error, ErrorKind, Event, EventFlags, Graph, KernelLibrary, Module, Object, Result, Stream, Use,
+    order,
+};
 
 /// A [`Context`], with the means to make all that belongs to it.
 #[derive(Clone, PartialEq, Eq)]
@@ -110,14 +113,14 @@ impl Device {
         self.add_peer(peer, || crate::memory::grant(peer, self))
     }
 
-    /// Refuses later work on this device that uses `peer`'s buffers, and waits for the earlier.
-    #[inline]
+    /// Refuses later work on this device that uses `peer`'s buffers, and waits for the earlier. Then `disable` gets its place.
     #[track_caller]
-    pub fn forget_peer(&self, peer: &Self) -> Result<()> {
+    pub fn forget_peer(&self, peer: &Self, disable: impl FnOnce(usize) -> Result<()>) -> Result<()> {
         self.check_vendor(peer)?;
         let _current = self.enter()?;
         self.drop_peer(peer);
-        self.synchronize()
+        self.synchronize()?;
+        disable(peer.info().place())
     }
 
     /// Creates a stream.
@@ -132,19 +135,6 @@ impl Device {
     #[track_caller]
     pub fn event(&self, flags: EventFlags) -> Result<Event> {
         Event::new(self, flags)
-    }
-
-    /// Takes over the event of another process that `open` gives.
-    ///
-    /// # Safety
-    ///
-    /// `open` must give a new handle of this device, which is destroyed like any other event.
-    #[inline]
-    #[track_caller]
-    pub unsafe fn import_event(&self, open: &dyn Fn() -> Result<usize>) -> Result<Event> {
-        // SAFETY: the caller owes the same.
-        unsafe { Event::made_by(self, EventFlags::INTERPROCESS | EventFlags::DISABLE_TIMING, open) }
-            .inspect(Event::expose)
     }
 
     /// Creates a graph with no nodes.
@@ -175,6 +165,17 @@ impl Device {
     pub unsafe fn load_module_by(&self, code: &[u8], load: impl FnMut(usize) -> Result<usize>) -> Result<Module> {
         // SAFETY: the caller owes the same.
         unsafe { Module::load(self, code, load) }
+    }
+
+    /// The same for a library.
+    ///
+    /// # Safety
+    ///
+    /// `load` must give a new library.
+    #[track_caller]
+    pub unsafe fn load_library(&self, code: &[u8], load: impl FnMut(usize) -> Result<usize>) -> Result<KernelLibrary> {
+        // SAFETY: the caller owes the same.
+        unsafe { KernelLibrary::load(self, code, load) }
     }
 
     /// Drops this clone, and reports the error of releasing the context if nothing else holds it.

@@ -1,34 +1,15 @@
-//! The memory that a device makes, takes over and shares.
-
-use std::sync::Arc;
+//! The memory that a device makes and takes over.
 
 use bytemuck::Pod;
 
-use crate::base::invalid;
+use super::convert::Piece;
 use crate::memory::{self, Allocation, Heap, Kind, Source, size, with_room};
-use crate::order::Backing;
 use crate::{
-    Advice, Buffer, Destructor, Device, Driver, IpcHandle, IpcKind, Managed, ManagedBuffer, Mapper, MemoryPool,
-    MemoryStats, PhysicalMemory, PinnedBuffer, PinnedFlags, Refused, RegisteredBuffer, Result, View, VirtualBuffer,
+    Advice, Buffer, Device, Driver, Flaws, Managed, ManagedBuffer, Mapper, MemoryPool, MemoryStats, Object,
+    PhysicalMemory, PinnedBuffer, PinnedFlags, Refused, RegisteredBuffer, Result, Stream, Use, View, VirtualBuffer,
 };
 
 impl Device {
-    /// Device memory as it comes from `allocate`, which is given a size in bytes.
-    ///
-    /// # Safety
-    ///
-    /// `allocate` must give new memory that `DriverCalls::free` ends. No element may be read before it is written.
-    #[track_caller]
-    pub unsafe fn uninit_by<T: Pod>(
-        &self,
-        len: usize,
-        mut allocate: impl FnMut(usize) -> Result<usize>,
-    ) -> Result<Buffer<T>> {
-        let allocate = |bytes| with_room(self, || allocate(bytes));
-        // SAFETY: the caller owes the same.
-        unsafe { Buffer::obtain((&self.0, Kind::Device), len, (<dyn Driver>::free, ()), allocate) }
-    }
-
     /// Allocates device memory as it comes.
     ///
     /// # Safety
@@ -106,8 +87,9 @@ impl Device {
         if span.bytes == 0 {
             return Ok(());
         }
+        let place = (advice != Advice::PreferHost).then(|| self.info());
         // SAFETY: the range is managed memory that the view holds.
-        unsafe { self.driver().advise(span.address(), span.bytes, advice, self.info()) }
+        unsafe { self.driver().advise(span.address(), span.bytes, advice, place) }
     }
 
     /// Wraps device memory, and frees it in the end if it is `owned`.
@@ -135,9 +117,10 @@ impl Device {
         memory::trim(self)
     }
 
-    /// Calls `allocate`. If memory has run out, it frees what it keeps, and calls that again.
+    /// Calls `allocate` with the device current. If memory has run out, it frees what it keeps, and calls that again.
     #[track_caller]
     pub fn with_room<R>(&self, allocate: impl FnMut() -> Result<R>) -> Result<R> {
+        let _current = self.enter()?;
         with_room(self, allocate)
     }
 
@@ -149,8 +132,20 @@ impl Device {
 
     /// The current pool, whose handle `ask` gives.
     #[track_caller]
-    pub fn current_pool(&self, default: MemoryPool, ask: impl FnOnce() -> Result<usize>) -> Result<MemoryPool> {
-        default.or_current(self, ask)
+    pub fn current_pool(&self, ask: impl FnOnce() -> Result<usize>) -> Result<MemoryPool> {
+        MemoryPool::current(self, ask)
+    }
+
+    /// The physical memory that `retain` gives a handle of.
+    ///
+    /// # Safety
+    ///
+    /// It must be `bytes` of memory, which outlives its use if the driver only lends it.
+    #[track_caller]
+    pub unsafe fn retain(&self, bytes: usize, retain: impl FnOnce() -> Result<usize>) -> Result<PhysicalMemory> {
+        let _current = self.enter()?;
+        // SAFETY: the caller vouches for the handle.
+        Ok(unsafe { PhysicalMemory::new(self, retain()?, bytes, !self.has(Flaws::RETAINING_ONLY_LENDS)) })
     }
 
     /// An empty buffer at the addresses that `reserve` gives for a size in bytes.
@@ -181,34 +176,45 @@ impl Device {
         buffer.unmap(self)
     }
 
-    /// Waits for the work on one of its ordinary buffers, and has `export` describe the memory at its address.
+    /// Answers a question about the memory of `uses` for a piece of an allocation, and has `ask` do so for any other.
     #[track_caller]
-    pub fn export<T: Pod>(
+    pub fn about_piece<'a, R>(
         &self,
-        buffer: &Buffer<T>,
-        export: impl FnOnce(usize) -> Result<[u8; 64]>,
-    ) -> Result<IpcHandle> {
-        buffer.allocation.resource.reading().check(self)?;
-        if buffer.allocation.kind != Kind::Device {
-            return Err(invalid("the buffer is pooled, imported or a module's variable, and so not an ordinary one"));
-        }
-        IpcHandle::of(IpcKind::Buffer, buffer.view().span(), export)
+        answer: fn(&Piece<'a>) -> R,
+        uses: impl Iterator<Item = Use<'a>>,
+        ask: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        let _current = self.enter()?;
+        Piece::among(uses).map_or_else(ask, |piece| Ok(answer(&piece)))
     }
 
-    /// The buffer that `open` finds from the driver's part of `handle`.
+    /// The addresses of the allocation in which the memory of `uses` starts. `ask` gives the driver's start and size.
+    #[track_caller]
+    pub fn range_of<'a>(
+        &self,
+        uses: impl Iterator<Item = Use<'a>>,
+        ask: impl FnOnce() -> Result<(usize, usize)>,
+    ) -> Result<std::ops::Range<u64>> {
+        let (start, bytes) = self.about_piece(Piece::range, uses, ask)?;
+        Ok(start as u64..start.saturating_add(bytes) as u64)
+    }
+}
+
+impl Stream {
+    /// Zeroed device memory from `allocate`, which is given a size in bytes.
     ///
     /// # Safety
     ///
-    /// `open` must give the initialised memory that `handle` names, which `close` ends.
+    /// `allocate` must give new memory that `DriverCalls::free` ends.
     #[track_caller]
-    pub unsafe fn import<T: Pod>(
+    pub unsafe fn zeros_by<T: Pod>(
         &self,
-        handle: &IpcHandle,
-        close: Destructor,
-        open: impl FnOnce([u8; 64]) -> Result<usize>,
+        len: usize,
+        mut allocate: impl FnMut(usize) -> Result<usize>,
     ) -> Result<Buffer<T>> {
-        let backing = Backing { grants: Arc::default(), owner: Box::new(()) };
-        // SAFETY: the caller owes the same.
-        unsafe { handle.buffer(self, IpcKind::Buffer, (close, backing), open) }
+        let context = self.context();
+        let allocate = |bytes| with_room(context, || allocate(bytes));
+        // SAFETY: the caller vouches for the memory, and the buffer is zeroed.
+        self.zero_new(unsafe { Buffer::obtain((context, Kind::Device), len, (<dyn Driver>::free, ()), allocate)? })
     }
 }

@@ -6,9 +6,12 @@ mod device;
 pub mod layout;
 mod memory;
 mod owned;
+mod raw;
+mod sharing;
 
 pub use device::{Device, Handle};
 pub use owned::{AnyThread, AtHome, OneThread, OneThreadAtATime, Owned, Threads};
+pub use sharing::Exporter;
 
 /// Memory with two and three dimensions, and the work on it.
 pub mod spatial {

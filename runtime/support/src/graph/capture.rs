@@ -160,13 +160,7 @@ unsafe impl Queue for Capture {
 
     unsafe fn launch(&self, function: &Function, config: LaunchConfig, args: impl KernelArgs) -> Result<()> {
         // An editor may come to launch it in place of the node.
-        let copy = self
-            .context()
-            .driver()
-            .graph_editor()
-            .faults()
-            .any()
-            .then(|| Part::data(Launch::new(function, config, &args)));
+        let copy = self.context().driver().faults().any().then(|| Part::data(Launch::new(function, config, &args)));
         // SAFETY: the caller owes the same.
         unsafe { Tagged(self, Form::Kernel, copy).launch(function, config, args) }
     }

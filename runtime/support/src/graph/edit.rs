@@ -48,7 +48,7 @@ impl Graph {
         let mut ledger = self.enter()?;
         ledger.check_cut()?;
         let raw = ledger.record(node)?.raw;
-        let editor = self.context().driver().graph_editor();
+        let editor = self.context().driver();
         if editor.faults().dangling_edges {
             for (from, to) in ledger.edges_at(node) {
                 // SAFETY: the graph is locked, and has this edge.

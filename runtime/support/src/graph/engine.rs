@@ -56,7 +56,7 @@ impl Engine {
     #[inline]
     pub(super) unsafe fn new(builder: Builder, graph: &Graph, ledger: &Ledger) -> Result<Self> {
         let mut engine = Self { builder, program: None, recipe: None, off: BTreeSet::new(), lent: Vec::new() };
-        let (editor, graph) = (graph.resource.context().driver().graph_editor(), Draft::of(&graph.resource, ledger));
+        let (editor, graph) = (graph.resource.context().driver(), Draft::of(&graph.resource, ledger));
         let faults = editor.faults();
         let cuts =
             |it: &Record| faults.take(it, &it.parts) || faults.switches && !ledger.is_recorded && it.form.switches();
@@ -177,7 +177,7 @@ impl Engine {
 
     #[inline]
     unsafe fn set_in_driver(&mut self, ledger: &mut Ledger, node: GraphNode, change: &Change) -> Result<()> {
-        let editor = self.builder.context.driver().graph_editor();
+        let editor = self.builder.context.driver();
         match &self.recipe {
             None => check_whole(editor.faults(), ledger.record(node)?)?,
             Some(_) => drop(self.program.take_if(|program| !program.places.contains_key(&node.index))),
@@ -205,7 +205,7 @@ impl Engine {
     ) -> Result<()> {
         check_switches(ledger, node)?;
         ledger.check_not_recorded()?;
-        let faults = self.builder.context.driver().graph_editor().faults();
+        let faults = self.builder.context.driver().faults();
         match &mut self.recipe {
             None if faults.switches && !enabled => return Err(not_beside_memory("a node that is switched off")),
             // The program is made again when it is next needed, and not for each of many switches.

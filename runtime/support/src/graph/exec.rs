@@ -93,7 +93,7 @@ impl GraphExec {
 
     /// The driver's executable graph, unless a replay is more than one launch of that.
     #[inline]
-    pub fn lend(&self) -> Option<usize> {
+    pub(crate) fn lend(&self) -> Option<usize> {
         let State { engine, ledger, .. } = &mut *lock(&self.state);
         // SAFETY: it makes the device current if it has a program to make.
         unsafe { engine.program(ledger).ok()? };
@@ -315,7 +315,7 @@ impl Stream {
                     Step::Wait(event) => event.wait_on(stream),
                     Step::Cooperative(it) => {
                         let values = it.pointers.as_ptr().cast_mut().cast();
-                        driver.graph_editor().launch_cooperative(stream, it.function, &it.config, values)
+                        driver.launch_cooperative(stream, it.function, &it.config, values)
                     }
                 })
             })?;

@@ -81,7 +81,7 @@ impl Builder {
     #[inline]
     pub(super) unsafe fn whole(&self, graph: &Draft, ledger: &Ledger) -> Result<Program> {
         let mut program = Program::default();
-        let editor = self.context.driver().graph_editor();
+        let editor = self.context.driver();
         ledger.nodes.iter().flatten().try_for_each(|record| check_whole(editor.faults(), record))?;
         if !editor.faults().branches {
             return self.add_run(&mut program, None, graph, ledger).map(|()| program);
@@ -158,7 +158,7 @@ impl Builder {
     fn add_run(&self, program: &mut Program, node: Option<usize>, draft: &Draft, ledger: &Ledger) -> Result<()> {
         let make =
             || self.context.enter().and_then(|_current| with_room(&self.context, || (self.make)(draft.graph.raw())));
-        let recurses = self.context.driver().graph_editor().faults().recursion;
+        let recurses = self.context.driver().faults().recursion;
         let raw = match recurses.then(|| draft.nodes.keys().map(|&index| ledger.size_of(index)).sum::<usize>()) {
             Some(nodes) if nodes > SHORT_GRAPH => with_stack((1 << 20) + nodes * STACK_PER_NODE, make)?,
             _ => make()?,

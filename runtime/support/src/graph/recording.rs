@@ -176,7 +176,7 @@ fn add_events(graph: &Graph, mut notes: Vec<EventNote>, counts: &[usize]) -> Res
     notes.reverse();
     notes.retain(|note| !note.is_record || seen.insert(note.event.raw()));
     notes.retain_mut(|note| !note.is_record || note.event.is_shared());
-    let (editor, mut last) = (graph.context().driver().graph_editor(), None);
+    let (editor, mut last) = (graph.context().driver(), None);
     let mut ledger = graph.enter()?;
     for EventNote { event, is_record, calls, after } in notes.iter().rev() {
         let mut after: Vec<_> = after.iter().filter_map(|&raw| ledger.named(raw)).collect();
@@ -216,7 +216,7 @@ impl Recorder for Recording {
         work: &mut dyn FnMut(usize) -> Result<()>,
         apart: Option<Calls>,
     ) -> Result<()> {
-        let (location, faults) = (Location::caller(), self.context().driver().graph_editor().faults());
+        let (location, faults) = (Location::caller(), self.context().driver().faults());
         let form = match kind {
             // Such a driver runs some calls at once, and says nothing.
             Work::Other(name) if faults.any() => return Err(process::unrecordable(&call_in(name))),

@@ -50,7 +50,7 @@ impl Tape {
         let stream =
             unsafe { Resource::prompt(context, driver.stream_create(0)?, Some(<dyn Driver>::stream_destroy), ()) };
         let resumes = driver.resumes_captures();
-        let is_chain = !branches || !resumes || driver.graph_editor().faults().branches;
+        let is_chain = !branches || !resumes || driver.faults().branches;
         let graph = resumes.then(|| driver.graph_create()).transpose()?;
         let state = State { graph, open: None, spoilt: None, calls: Vec::new(), schedule: Schedule::new(), is_chain };
         let tape = Arc::new(Self { state: Mutex::new(state), stream });
@@ -249,7 +249,7 @@ impl Call {
 /// Adds an edge that closes no cycle, to a graph whose device is current.
 #[inline]
 pub(super) fn link(graph: &Graph, ledger: &mut Ledger, from: GraphNode, to: GraphNode) -> Result<()> {
-    let (editor, ends) = (graph.context().driver().graph_editor(), (ledger.record(from)?.raw, ledger.record(to)?.raw));
+    let (editor, ends) = (graph.context().driver(), (ledger.record(from)?.raw, ledger.record(to)?.raw));
     // SAFETY: both are nodes of the graph whose ledger is locked.
     unsafe { editor.set_edge(graph.raw(), ends.0, ends.1, true)? };
     ledger.set_edge(from, to, true);

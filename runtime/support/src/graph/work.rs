@@ -174,7 +174,7 @@ impl Part {
         if rows.width * rows.word.size() == rows.pitch {
             (rows.width, rows.pitch, rows.height) = (rows.width * rows.height, rows.pitch * rows.height, 1);
         }
-        let faults = context.driver().graph_editor().faults();
+        let faults = context.driver().faults();
         let wrong_rows = (faults.wide_fills && !matches!(rows.word, Word::U8(_)))
             || (faults.refills && had_work)
             || destination.region().loses_rows();
@@ -196,7 +196,7 @@ impl Part {
 /// Whether the work on a region is to be done in several calls. A driver without faults takes any that fits its fields.
 #[inline]
 fn needs_parts(context: &Context, region: Region<'_>) -> bool {
-    region.crosses_mappings() || region.is_large() && context.driver().graph_editor().faults().any()
+    region.crosses_mappings() || region.is_large() && context.driver().faults().any()
 }
 
 #[track_caller]

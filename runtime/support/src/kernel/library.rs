@@ -7,7 +7,7 @@ use super::module::symbol;
 use crate::memory::with_room;
 use crate::order::resource_object;
 use crate::process::lock;
-use crate::{Context, Destructor, Flaws, Image, Module, Object, Resource, Result, Use, on_deep_stack};
+use crate::{Context, Driver, Flaws, Image, Module, Object, Resource, Result, Use, on_deep_stack};
 
 /// A library of kernels. Work uses the module of its device, and each module holds the library.
 #[derive(Clone)]
@@ -34,19 +34,18 @@ impl KernelLibrary {
     ///
     /// # Safety
     ///
-    /// `load` must give a new library that `unload` ends.
+    /// `load` must give a new library.
     #[track_caller]
-    pub unsafe fn load(
+    pub(crate) unsafe fn load(
         context: &Context,
         code: &[u8],
         mut load: impl FnMut(usize) -> Result<usize>,
-        unload: Destructor,
     ) -> Result<Self> {
         let image = Image::new(code)?;
         let _current = context.enter()?;
         let raw = with_room(context, || on_deep_stack(|| load(image.address())))?;
         // SAFETY: the caller vouches for the library, which keeps the image since drivers read that as late as they can.
-        let resource = unsafe { Resource::new(context, raw, Some(unload), image) };
+        let resource = unsafe { Resource::new(context, raw, Some(<dyn Driver>::library_unload), image) };
         Ok(Self { resource, modules: Arc::default(), turn: Arc::default() })
     }
 

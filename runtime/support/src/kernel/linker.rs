@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use crate::order::resource_object;
-use crate::{Context, Destructor, Error, ErrorKind, Log, Resource, Result, on_deep_stack};
+use crate::{Context, Destructor, Driver, Error, ErrorKind, Log, Resource, Result, on_deep_stack};
 
 /// A linker's state, with the log that the driver writes for as long as it lives.
 pub struct Linker {
@@ -20,13 +20,8 @@ impl Linker {
     /// # Safety
     ///
     /// As for [`Resource::new`].
-    pub unsafe fn from_raw(
-        context: &Context,
-        raw: usize,
-        destroy: Destructor,
-        log: Log,
-        kept: impl Any + Send + Sync,
-    ) -> Self {
+    pub unsafe fn from_raw(context: &Context, raw: usize, log: Log, kept: impl Any + Send + Sync) -> Self {
+        let destroy: Destructor = <dyn Driver>::linker_destroy;
         // SAFETY: the caller vouches for the linker.
         Self { resource: unsafe { Resource::new(context, raw, Some(destroy), (log.clone(), kept)) }, log, inputs: 0 }
     }

@@ -98,7 +98,7 @@ impl Module {
     #[track_caller]
     pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
         // SAFETY: the module is held, and the driver gives one of its variables.
-        unsafe { self.global_by(name, |symbol| self.context().driver().module_global(self.raw(), symbol)) }
+        unsafe { self.global_by(name, |symbol| self.context().driver().module_global(self.raw(), symbol.as_ptr())) }
     }
 
     /// The same, where `find` gives the variable's address and size.
@@ -114,6 +114,7 @@ impl Module {
     ) -> Result<Buffer<T>> {
         let symbol = symbol(name)?;
         let _current = self.context().enter()?;
+        self.context().driver().check_variable(&symbol)?;
         let (address, bytes) = on_deep_stack(|| find(&symbol))?;
         match bytes.checked_div(size_of::<T>()) {
             Some(len) if bytes.is_multiple_of(size_of::<T>()) && address.is_multiple_of(align_of::<T>()) => {
@@ -149,6 +150,15 @@ impl Function {
     #[inline]
     pub fn module(&self) -> Module {
         Module::over(self.0.module.clone())
+    }
+
+    /// The offset and size of a parameter.
+    #[inline]
+    #[track_caller]
+    pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
+        let _current = self.context().enter()?;
+        // SAFETY: the kernel is held.
+        unsafe { self.context().driver().parameter(self.raw(), index) }
     }
 
     /// The use that running it makes of its module.

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::Kind;
 use crate::base::invalid;
 use crate::order::{Backing, resource_object};
-use crate::{Buffer, Context, Destructor, Driver, Object, Resource, Result};
+use crate::{Buffer, Context, Driver, Object, Resource, Result};
 
 /// What the operating system passes between processes and APIs: a file descriptor, or on Windows an NT handle.
 #[cfg(unix)]
@@ -30,11 +30,11 @@ impl ExternalMemory {
     ///
     /// # Safety
     ///
-    /// `raw` must be a handle of `bytes` of memory, which `destroy` ends.
+    /// `raw` must be a handle of `bytes` of memory, which nothing else destroys.
     #[inline]
-    pub unsafe fn from_raw(context: &Context, raw: usize, bytes: usize, destroy: Destructor) -> Self {
+    pub unsafe fn from_raw(context: &Context, raw: usize, bytes: usize) -> Self {
         // SAFETY: the caller vouches for the handle.
-        Self { resource: unsafe { Resource::new(context, raw, Some(destroy), ()) }, bytes }
+        Self { resource: unsafe { Resource::new(context, raw, Some(<dyn Driver>::external_destroy), ()) }, bytes }
     }
 
     /// Its size in bytes.

@@ -96,16 +96,14 @@ impl IpcHandle {
     }
 
     #[inline]
-    #[doc(hidden)]
-    pub fn new(context: &Context, kind: IpcKind, bytes: usize, opaque: [u8; 64]) -> Self {
+    pub(crate) fn new(context: &Context, kind: IpcKind, bytes: usize, opaque: [u8; 64]) -> Self {
         Self { kind, is_paged: false, vendor: vendor(context), offset: 0, bytes: bytes as u64, opaque }
     }
 
     /// The driver's part, if the handle is of this kind and of `device`'s vendor.
     #[inline]
-    #[doc(hidden)]
     #[track_caller]
-    pub fn opaque(&self, context: &Context, kind: IpcKind) -> Result<[u8; 64]> {
+    pub(crate) fn opaque(&self, context: &Context, kind: IpcKind) -> Result<[u8; 64]> {
         if self.vendor != vendor(context) {
             return Err(invalid(format!("vendors cannot be mixed: the handle is not for {context}")));
         }

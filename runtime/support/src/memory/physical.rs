@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use crate::order::{EXPORTED, Held, resource_object};
 use crate::process::lock;
-use crate::{Context, Destructor, Object, Resource, Result, Use};
+use crate::{Context, Destructor, Driver, Object, Resource, Result, Use};
 
 /// Device memory without an address. It is not `Clone`, so that safe code can map it in one place only.
 pub struct PhysicalMemory {
@@ -19,11 +19,21 @@ impl PhysicalMemory {
     ///
     /// # Safety
     ///
-    /// `raw` must be a handle of `bytes` of memory, which `release` ends.
+    /// `raw` must be a handle of `bytes` of memory that is the caller's to release.
     #[inline]
-    pub unsafe fn from_raw(context: &Context, raw: usize, bytes: usize, release: Destructor) -> Self {
+    pub unsafe fn from_raw(context: &Context, raw: usize, bytes: usize) -> Self {
+        // SAFETY: the caller owes the same.
+        unsafe { Self::new(context, raw, bytes, true) }
+    }
+
+    /// # Safety
+    ///
+    /// `raw` must be a handle of `bytes` of memory. Unless it is `owned`, it outlives the result and its mappings.
+    #[inline]
+    pub(crate) unsafe fn new(context: &Context, raw: usize, bytes: usize, owned: bool) -> Self {
+        let release = owned.then_some(<dyn Driver>::physical_release as Destructor);
         // SAFETY: the caller vouches for the handle.
-        Self { resource: unsafe { Resource::new(context, raw, Some(release), Mutex::<Vec<Held>>::default()) }, bytes }
+        Self { resource: unsafe { Resource::new(context, raw, release, Mutex::<Vec<Held>>::default()) }, bytes }
     }
 
     /// Its size in bytes.
@@ -34,7 +44,7 @@ impl PhysicalMemory {
 
     /// Notes that another process may write it, wherever it is mapped from now on.
     #[inline]
-    pub fn expose(&self) {
+    pub(crate) fn expose(&self) {
         self.resource.set_flag(EXPORTED, true);
     }
 

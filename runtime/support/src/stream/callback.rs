@@ -53,7 +53,11 @@ impl Stream {
         }
         let token = PENDING.add((callback, watched.then(|| self.context().clone())));
         // SAFETY: a callback is lent no resource.
-        let queued = unsafe { self.enqueue([], |stream| self.context().driver().stream_callback(stream, token)) };
+        let queued = unsafe {
+            self.enqueue([], |stream| {
+                self.context().driver().stream_callback(stream, on_callback as *const () as usize, token)
+            })
+        };
         queued.inspect_err(|_| drop(PENDING.take(token)))?;
         if watched {
             watch(token);
@@ -62,9 +66,14 @@ impl Stream {
     }
 }
 
-/// What a vendor's callback calls, on the driver's thread, with the stream's status code: 0 for success.
+/// What the driver calls, on its own thread, with the stream's status code: 0 for success.
 #[inline]
-pub fn run_callback(token: usize, status: i64) {
+extern "C" fn on_callback(_stream: usize, status: std::ffi::c_int, token: usize) {
+    run_callback(token, status.into());
+}
+
+#[inline]
+fn run_callback(token: usize, status: i64) {
     process::restricted(|| {
         if let Some((callback, context)) = PENDING.take(token) {
             drop(context);

@@ -114,14 +114,14 @@ impl Event {
 
     /// Notes that another process, or code that has its handle, may record it from now on.
     #[inline]
-    pub fn expose(&self) {
+    pub(crate) fn expose(&self) {
         self.state.exposed.store(true, Ordering::SeqCst);
     }
 
     /// Readies it to be exported.
     #[inline]
     #[track_caller]
-    pub fn share(&self) -> Result<()> {
+    pub(crate) fn share(&self) -> Result<()> {
         self.expose();
         self.settle_for_others()
     }
@@ -327,9 +327,25 @@ impl Event {
     /// whose answer our own order keeps from ever changing.
     #[inline]
     #[track_caller]
-    pub fn check_question(&self) -> Result<()> {
+    fn check_question(&self) -> Result<()> {
         crate::process::refuse_recording("`Event::is_complete` or `Event::elapsed`")?;
         self.held_place().map_or(Ok(()), |(timeline, number)| timeline.inquire(number))
+    }
+
+    /// Has `question` ask the driver about it, and perhaps about the event of the uses.
+    ///
+    /// Where a call locks two events in the order of its arguments, two such calls could deadlock, so they take turns.
+    #[track_caller]
+    pub fn ask<'a, R>(
+        &self,
+        _uses: impl Iterator<Item = crate::Use<'a>>,
+        question: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        static TURN: Mutex<()> = Mutex::new(());
+        let _current = self.context().enter()?;
+        self.check_question()?;
+        let _turn = self.context().has(Flaws::EVENT_WAITS_HOLD_A_LOCK).then(|| lock(&TURN));
+        question()
     }
 
     /// Whether the work before it has finished.

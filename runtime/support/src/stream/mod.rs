@@ -23,10 +23,9 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::{Arc, OnceLock};
 
-pub use batch::{BatchCopy, Ranges};
+pub use batch::BatchCopy;
 pub use borrow::BorrowedBuffer;
 use bytemuck::Pod;
-pub use callback::run_callback;
 pub use event::Event;
 pub use future::Completion;
 pub(crate) use loss::{check_device_losses, report_loss};
@@ -156,13 +155,21 @@ impl Stream {
         self.check_losses()
     }
 
-    /// Refuses a question while the thread is recording, since the answer would leave out the recorded work, and one
-    /// whose answer our own order keeps from ever changing.
+    /// Has `question` ask the driver about it. That is refused while the thread is recording, since the answer would leave out
+    /// the recorded work, and where our own order keeps the answer from ever changing.
+    #[track_caller]
+    pub fn ask<R>(&self, question: impl FnOnce() -> Result<R>) -> Result<R> {
+        let _current = self.context().enter()?;
+        process::refuse_recording("`Stream::is_idle`")?;
+        self.timeline().inquire(self.timeline().end())?;
+        question()
+    }
+
+    /// Points `event` at the present end of its work.
     #[inline]
     #[track_caller]
-    pub fn check_question(&self) -> Result<()> {
-        process::refuse_recording("`Stream::is_idle`")?;
-        self.timeline().inquire(self.timeline().end())
+    pub fn record_event(&self, event: &Event) -> Result<()> {
+        event.record(self)
     }
 
     /// Lets the user's code queue work on the raw stream, ordered like a launch with the arguments `uses`.

@@ -106,16 +106,16 @@ struct Selection {
 struct Pooled(Option<Resource>, #[expect(dead_code, reason = "it is only dropped")] Option<Share>);
 
 impl MemoryPool {
-    /// Takes over a pool, and ends it with `destroy` unless it is the default one.
+    /// Takes over a pool, and destroys it in the end unless it is the default one.
     ///
     /// # Safety
     ///
     /// `raw` must be a pool of `device`'s own memory, of this origin, that nothing else destroys.
     #[inline]
-    pub unsafe fn from_raw(context: &Context, raw: usize, origin: PoolOrigin, destroy: Destructor) -> Self {
+    pub unsafe fn from_raw(context: &Context, raw: usize, origin: PoolOrigin) -> Self {
         let (release, grants) = match origin {
             PoolOrigin::Default => (None, Arc::clone(&context.slot::<Pools>().default_grants)),
-            _ => (Some(destroy), Arc::default()),
+            _ => (Some(<dyn Driver>::pool_destroy as Destructor), Arc::default()),
         };
         // SAFETY: the caller vouches for the pool.
         Self { resource: unsafe { Resource::new(context, raw, release, ()) }, grants, origin, limit: None }
@@ -210,13 +210,16 @@ impl MemoryPool {
         Ok(())
     }
 
-    /// For the default pool: the current one, whose handle `ask` gives.
+    /// The current one, whose handle `ask` gives.
     #[track_caller]
-    pub(crate) fn or_current(self, context: &Context, ask: impl FnOnce() -> Result<usize>) -> Result<MemoryPool> {
+    pub(crate) fn current(context: &Context, ask: impl FnOnce() -> Result<usize>) -> Result<Self> {
         let _current = context.enter()?;
+        // SAFETY: the device is open, and that is its default pool.
+        let default =
+            unsafe { Self::from_raw(context, context.driver().default_pool(context.raw())?, PoolOrigin::Default) };
         let current = lock(&context.slot::<Pools>().current);
         let raw = ask()?;
-        match current.pool.iter().chain([&self]).find(|pool| pool.raw() == raw) {
+        match current.pool.iter().chain([&default]).find(|pool| pool.raw() == raw) {
             Some(pool) => Ok(pool.clone()),
             None => Err(Error::new(ErrorKind::InvalidState, "the current pool was set outside gpubind")),
         }
@@ -224,7 +227,7 @@ impl MemoryPool {
 }
 
 impl Stream {
-    /// A buffer from `pool`, or from the current one, which `allocate` queues given the stream and a size in bytes.
+    /// A buffer from `pool`, which `allocate` queues given the stream and a size in bytes.
     ///
     /// # Safety
     ///
@@ -232,6 +235,51 @@ impl Stream {
     /// No element may be read before it is written.
     #[track_caller]
     pub unsafe fn uninit_in<T: Pod>(
+        &self,
+        pool: &MemoryPool,
+        len: usize,
+        allocate: impl FnMut(usize, usize) -> Result<usize>,
+    ) -> Result<Buffer<T>> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.uninit_pooled(Some(pool), len, allocate) }
+    }
+
+    /// The same, zeroed.
+    ///
+    /// # Safety
+    ///
+    /// `allocate` is as for [`uninit_in`](Self::uninit_in).
+    #[track_caller]
+    pub unsafe fn zeros_in<T: Pod>(
+        &self,
+        pool: &MemoryPool,
+        len: usize,
+        allocate: impl FnMut(usize, usize) -> Result<usize>,
+    ) -> Result<Buffer<T>> {
+        // SAFETY: the caller vouches for the work, and the buffer is zeroed.
+        self.zero_new(unsafe { self.uninit_pooled(Some(pool), len, allocate)? })
+    }
+
+    /// The same, from the current pool.
+    ///
+    /// # Safety
+    ///
+    /// `allocate` is as for [`uninit_in`](Self::uninit_in).
+    #[track_caller]
+    pub unsafe fn zeros_pooled<T: Pod>(
+        &self,
+        len: usize,
+        allocate: impl FnMut(usize, usize) -> Result<usize>,
+    ) -> Result<Buffer<T>> {
+        // SAFETY: the caller vouches for the work, and the buffer is zeroed.
+        self.zero_new(unsafe { self.uninit_pooled(None, len, allocate)? })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`uninit_in`](Self::uninit_in), where `None` is the current pool.
+    #[track_caller]
+    unsafe fn uninit_pooled<T: Pod>(
         &self,
         pool: Option<&MemoryPool>,
         len: usize,

@@ -159,8 +159,8 @@ pub(super) unsafe fn copy<Q: Queue>(queue: &Q, from: Span<'_>, to: Span<'_>) -> 
                 return issue_copy(context.driver(), stream, from, to);
             }
             in_ranges([from, to], |[from, to]| {
-                let (source, target) = ((owners[0].info(), from.copy_address()), (owners[1].info(), to.copy_address()));
-                context.driver().copy_peer(stream, source, target, from.bytes)
+                let [source, target] = owners.map(|owner| owner.info().place());
+                context.driver().copy_peer(stream, source, from.copy_address(), target, to.copy_address(), from.bytes)
             })
         })
     }
@@ -169,7 +169,7 @@ pub(super) unsafe fn copy<Q: Queue>(queue: &Q, from: Span<'_>, to: Span<'_>) -> 
 /// Whether a node of `context` that copies with these uses would run on another device.
 #[inline]
 pub(crate) fn strays(context: &Context, uses: &[Use<'_>]) -> bool {
-    uses.iter().any(|used| used.resource.context() != context) && context.driver().graph_editor().faults().stray_copies
+    uses.iter().any(|used| used.resource.context() != context) && context.driver().faults().stray_copies
 }
 
 /// Makes the driver calls of a copy.

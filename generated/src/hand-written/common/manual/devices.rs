@@ -1,8 +1,8 @@
-//! A device, the memory that it allocates, and its limits, of which safe kernels rely on the size of the stack.
+//! A device and its limits, of which safe kernels rely on the size of the stack.
 
 use std::fmt;
 
-use gpubind_support::{ErrorKind, PinnedBuffer, PinnedFlags, Pod, Result};
+use gpubind_support::{ErrorKind, Result};
 
 use super::{Device, Limit};
 
@@ -10,12 +10,6 @@ use super::{Device, Limit};
 const USUAL_STACK: usize = 1024;
 
 impl Device {
-    /// Allocates `len` zeroed elements of page-locked host memory, which is portable and mapped.
-    #[track_caller]
-    pub fn pinned<T: Pod>(&self, len: usize) -> Result<PinnedBuffer<T>> {
-        self.pinned_with(len, PinnedFlags::default())
-    }
-
     /// Changes a limit, for every user in this process. The driver may round the value, and may wait for the device.
     ///
     /// Size the heap and the `printf` buffer before a kernel first uses them. A capture may refuse it.

@@ -73,8 +73,7 @@ impl Device {
             // SAFETY: the arrays have `count` entries, and the new linker keeps them and the log.
             unsafe {
                 let state = reviewed::raw_create_linker(keys, values, count)?;
-                let destroy: support::Destructor = |_, raw| reviewed::raw_destroy_linker(raw);
-                Ok(Linker(support::Linker::from_raw(&self.0, state, destroy, jit.log.clone(), jit)))
+                Ok(Linker(support::Linker::from_raw(&self.0, state, jit.log.clone(), jit)))
             }
         })
     }

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use gpubind_support::{self as support, Result, convert};
 
-use super::reviewed::{describe_resources, raw_split, split_by_count};
-use super::{Device, GreenContext, Multiprocessors, SplitFlags, sys};
+use super::green_contexts::units_in;
+use super::reviewed::describe_resources;
+use super::{Device, GreenContext, Multiprocessors, sys};
 
 pub(crate) const UNITS: &str = "multiprocessors";
 
 // Without `CUdevResource` on 13.1 to 13.3: every release has this size and the count in this place, and writes no link to another.
-type Raw = sys::CUdevResource;
+pub(crate) type Raw = sys::CUdevResource;
 // Without `CU_DEV_SM_RESOURCE_GROUP_PARAMS` on 13.1 to 13.3: they reserve the bytes of a later field, which stays 0.
-type Group = sys::CU_DEV_SM_RESOURCE_GROUP_PARAMS;
+pub(crate) type Group = sys::CU_DEV_SM_RESOURCE_GROUP_PARAMS;
 
 /// How the driver knows some multiprocessors.
 #[derive(Clone)]
@@ -38,54 +39,19 @@ pub(crate) unsafe fn described<R>(
 impl Multiprocessors {
     #[inline]
     fn of(device: &support::Device, raw: Raw, source: Arc<dyn Send + Sync>) -> Self {
-        // SAFETY: all its bytes are initialised, and the member is a number.
-        let count = unsafe { raw.anon0.sm.smCount };
-        Self { resources: Resources { raw, source }, count, device: device.clone() }
+        Self { count: units_in(&raw), resources: Resources { raw, source }, device: device.clone() }
     }
 
-    /// Splits off at most `groups` equal groups of at least `at_least` each, and gives them with the rest, if any.
-    ///
-    /// The driver rounds the size up to what the device needs. To split a part again, make a green context of it and
-    /// ask that for its [`multiprocessors`](GreenContext::multiprocessors).
+    /// What a split takes.
     #[inline]
-    #[track_caller]
-    pub fn split(&self, groups: u32, at_least: u32, flags: SplitFlags) -> Result<(Vec<Self>, Option<Self>)> {
-        let mut made = groups.min(self.count());
-        let (mut parts, mut rest) = self.room(made as usize)?;
-        let (result, input) = (parts.as_mut_ptr() as usize, &raw const self.resources.raw as usize);
-        // SAFETY: `parts` has room for `made` resources.
-        unsafe { split_by_count(result, &mut made, input, &raw mut rest as usize, flags, at_least)? };
-        parts.truncate(made as usize);
-        Ok(self.divided(parts, rest))
+    pub(crate) fn whole(&self) -> Result<&Raw> {
+        Ok(&self.resources.raw)
     }
 
-    /// Splits off groups of exactly these sizes, which the device must allow, and gives them with the rest, if any.
-    /// A size of 0 takes as many as can be had.
+    /// One of its results.
     #[inline]
-    #[track_caller]
-    pub fn split_into(&self, sizes: &[u32]) -> Result<(Vec<Self>, Option<Self>)> {
-        let (mut parts, mut rest) = self.room(sizes.len())?;
-        let group = |&size| Group { smCount: size, ..Default::default() };
-        let mut groups = Vec::from_iter(sizes.iter().map(group));
-        let (result, input) = (parts.as_mut_ptr() as usize, &raw const self.resources.raw as usize);
-        // SAFETY: both arrays have that many elements.
-        unsafe { raw_split(result, sizes.len(), input, &raw mut rest as usize, groups.as_mut_ptr() as usize)? };
-        Ok(self.divided(parts, rest))
-    }
-
-    /// Enters the device, and makes room for the results of a split.
-    #[inline]
-    #[track_caller]
-    fn room(&self, groups: usize) -> Result<(Vec<Raw>, Raw)> {
-        let _current = self.device.enter()?;
-        self.check_groups(groups)?;
-        Ok((vec![Default::default(); groups], Default::default()))
-    }
-
-    #[inline]
-    fn divided(&self, parts: Vec<Raw>, rest: Raw) -> (Vec<Self>, Option<Self>) {
-        let part = |raw| Self::of(&self.device, raw, self.resources.source.clone());
-        (parts.into_iter().map(part).collect(), Some(part(rest)).filter(|rest| rest.count() > 0))
+    pub(crate) fn part(&self, raw: Raw) -> Self {
+        Self::of(&self.device, raw, self.resources.source.clone())
     }
 }
 

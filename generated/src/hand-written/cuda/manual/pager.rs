@@ -2,13 +2,13 @@
 
 use std::ffi::c_int;
 
-use gpubind_support::{Pager, RawDevice, Result};
+use gpubind_support::{DriverCalls, Pager, RawDevice, Result};
 
-use super::driver::Cuda;
+use super::driver::{DRIVER, Vendor};
 use super::sys::{self, CUmemAllocationHandleType};
 use super::{
-    AccessGrant, DeviceAttribute as Attribute, free_addresses, grant_addresses, map_addresses, release_physical,
-    reviewed, unmap_addresses,
+    AccessGrant, DeviceAttribute as Attribute, free_addresses, grant_addresses, map_addresses, reviewed,
+    unmap_addresses,
 };
 
 const AS_DESCRIPTOR: CUmemAllocationHandleType = CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
@@ -38,14 +38,14 @@ unsafe fn mount(page: usize, start: usize, bytes: usize) -> Result<()> {
     unsafe {
         let mapped = map_addresses(start, bytes, page);
         // Once more, since the page would be lost for good.
-        let _ = release_physical(page).or_else(|_| release_physical(page));
+        let _ = DRIVER.physical_release(page).or_else(|_| DRIVER.physical_release(page));
         mapped
     }
 }
 
 #[expect(unsafe_op_in_unsafe_fn, reason = "each unsafe method hands its own contract to the C function")]
 // SAFETY: each method makes the CUDA calls that do what the trait asks.
-unsafe impl Pager for Cuda {
+unsafe impl Pager for Vendor {
     fn page_size(&self, device: RawDevice) -> Result<Option<usize>> {
         if super::BUFFERS_GET_PLAIN_SEGMENTS.applies()
             || !has(device, Attribute::VirtualMemoryManagementSupported)?
@@ -85,7 +85,7 @@ unsafe impl Pager for Cuda {
     unsafe fn export(&self, start: usize) -> Result<c_int> {
         let page = reviewed::raw_retain_page(start)?;
         let exported = reviewed::raw_export_page(page);
-        let _ = release_physical(page);
+        let _ = DRIVER.physical_release(page);
         exported
     }
 }

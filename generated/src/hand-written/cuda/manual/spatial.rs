@@ -3,7 +3,7 @@
 use gpubind_support::spatial::{Endpoint, RawCopy, Rows, SpatialDriver, Storage};
 use gpubind_support::{Result, Word};
 
-use super::driver::Cuda;
+use super::driver::Vendor;
 use super::reviewed;
 use super::sys::{self, CUmemorytype};
 
@@ -42,7 +42,7 @@ pub(crate) fn copy_parameters(copy: &RawCopy) -> sys::CUDA_MEMCPY3D {
 
 #[expect(unsafe_op_in_unsafe_fn, reason = "each unsafe method hands its own contract to the C function")]
 // SAFETY: each method makes the CUDA call that does what the trait asks.
-unsafe impl SpatialDriver for Cuda {
+unsafe impl SpatialDriver for Vendor {
     unsafe fn copy_box(&self, stream: usize, copy: &RawCopy) -> Result<()> {
         if !copy.peers {
             return reviewed::raw_copy_box(stream, &copy_parameters(copy));

@@ -4,8 +4,7 @@ use std::ffi::c_void;
 
 use gpubind_support::{self as support, Buffer, Error, ErrorKind, Handle, Log, Pod, Result};
 
-use super::reviewed::{self, parameter_of};
-use super::{Device, Function, Kernel, KernelLibrary, Linker, SETTERS_KNOW_ONLY_MODULES};
+use super::{Device, Function, Kernel, KernelLibrary, Linker, SETTERS_KNOW_ONLY_MODULES, reviewed};
 
 impl Device {
     /// A linker with no inputs yet. It needs HIP 6.4.
@@ -14,11 +13,7 @@ impl Device {
     pub fn linker(&self) -> Result<Linker> {
         let _current = self.0.enter()?;
         // SAFETY: it takes no options, and the linker is new.
-        unsafe {
-            let state = reviewed::raw_create_linker()?;
-            let destroy: support::Destructor = |_, raw| reviewed::raw_destroy_linker(raw);
-            Ok(Linker(support::Linker::from_raw(&self.0, state, destroy, Log::default(), ())))
-        }
+        Ok(Linker(unsafe { support::Linker::from_raw(&self.0, reviewed::raw_create_linker()?, Log::default(), ()) }))
     }
 
     /// A kernel that `hipcc` compiled into this program, by the address that its name has in host code. It needs HIP 6.2.
@@ -57,15 +52,6 @@ impl Device {
 }
 
 impl Function {
-    /// The `(offset, size)` in bytes of a parameter, counted from 0. One past the last is an `InvalidValue` error.
-    #[inline]
-    #[track_caller]
-    pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
-        let _current = self.0.device().enter()?;
-        // SAFETY: the function is held.
-        unsafe { parameter_of(self.0.raw(), index) }
-    }
-
     /// Changes a setting that no launch depends on. If HIP cannot find the kernel for that, it is ignored, as early
     /// releases do for every kernel.
     #[track_caller]

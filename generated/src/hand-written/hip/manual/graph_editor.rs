@@ -1,32 +1,22 @@
 //! The calls with which the core goes round the faults of HIP's graphs. quirks.toml says which releases have each.
 
+use std::collections::HashMap;
 use std::ffi::c_void;
 use std::sync::atomic::Ordering;
 
-use gpubind_support::{GraphEditor, GraphFaults, GraphNode, LaunchConfig, Result};
+use gpubind_support::{Error, ErrorKind, GraphEditor, GraphFaults, LaunchConfig, Result};
 
-use super::driver::Hip;
+use super::driver::Vendor;
 use super::graph_driver::OPEN_CAPTURES;
-use super::{CaptureStatus, Graph, reviewed};
+use super::{CaptureStatus, reviewed};
 
-impl Graph {
-    /// Says whether all the blocks of a kernel node must be resident together.
-    ///
-    /// # Safety
-    ///
-    /// A kernel that synchronizes its grid must be cooperative, here and in what this graph updates.
-    #[inline]
-    #[track_caller]
-    pub unsafe fn set_cooperative(&self, node: GraphNode, cooperative: bool) -> Result<()> {
-        self.0.cooperative(node, Some(cooperative)).map(drop)
-    }
-
-    /// Whether a kernel node is a cooperative launch.
-    #[inline]
-    #[track_caller]
-    pub fn is_cooperative(&self, node: GraphNode) -> Result<bool> {
-        self.0.cooperative(node, None)
-    }
+/// The context that a batch of writes names. HIP refuses a null one, though its contexts are only its devices.
+#[inline]
+#[track_caller]
+pub(crate) fn batch_context(device: &gpubind_support::Device) -> Result<usize> {
+    let _current = device.enter()?;
+    // SAFETY: it only asks.
+    unsafe { reviewed::raw_context() }
 }
 
 /// Whether `stream` is in one of gpubind's captures.
@@ -58,7 +48,7 @@ pub(crate) unsafe fn capture_copy(stream: usize, from: usize, to: usize, bytes: 
 
 #[expect(unsafe_op_in_unsafe_fn, reason = "each unsafe method hands its own contract to the C function")]
 // SAFETY: each method makes the HIP calls that do what the trait asks.
-unsafe impl GraphEditor for Hip {
+unsafe impl GraphEditor for Vendor {
     fn faults(&self) -> GraphFaults {
         GraphFaults {
             branches: super::BRANCHES_RUN_WRONG.applies(),
@@ -73,6 +63,42 @@ unsafe impl GraphEditor for Hip {
             refills: super::FILL_NODES_TAKE_NO_NEW_ROWS.applies(),
             stray_copies: super::COPY_NODES_FOLLOW_THEIR_MEMORY.applies(),
         }
+    }
+
+    /// HIP rewrites the nodes that a running launch reads, and stops half way at a node that it cannot update.
+    fn updates_are_isolated(&self) -> bool {
+        false
+    }
+
+    fn resumes_captures(&self) -> bool {
+        super::library().supports("hipStreamBeginCaptureToGraph")
+    }
+
+    fn check_launch_capture(&self) -> Result<()> {
+        if !super::CAPTURE_RUNS_LAUNCHES.applies() {
+            return Ok(());
+        }
+        let error = Error::new(ErrorKind::Unsupported, "this release of HIP cannot put a module's kernel in a graph");
+        Err(error.in_function("hipModuleLaunchKernel"))
+    }
+
+    unsafe fn capture_state(&self, stream: usize) -> Result<(bool, usize, usize)> {
+        reviewed::raw_capture_tail(stream).map(|(status, _, nodes, len)| (status == CaptureStatus::Active, nodes, len))
+    }
+
+    /// `hipGraphNodeFindInClone` searches the whole graph, for a number that threads count up without a lock. A clone has
+    /// its nodes and edges in the order of the original, so HIP lists them alike.
+    unsafe fn twins(
+        &self,
+        graph: usize,
+        clone: usize,
+        _: &mut dyn Iterator<Item = usize>,
+    ) -> Result<HashMap<usize, usize>> {
+        Ok(reviewed::raw_nodes(graph)?.into_iter().zip(reviewed::raw_nodes(clone)?).collect())
+    }
+
+    unsafe fn node_dependencies(&self, node: usize) -> Result<Vec<usize>> {
+        reviewed::raw_dependencies(node)
     }
 
     unsafe fn launch_cooperative(

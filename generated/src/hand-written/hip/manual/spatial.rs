@@ -7,7 +7,7 @@ use gpubind_support::spatial::{Endpoint, RawCopy, Rows, SpatialDriver, Storage};
 use gpubind_support::{DriverCalls, Result, Word};
 
 use super::arrays::element_size;
-use super::driver::Hip;
+use super::driver::Vendor;
 use super::sys::{self, hipChannelFormatKind};
 use super::{ArrayFormat, Device, reviewed};
 
@@ -47,7 +47,7 @@ pub(crate) fn copy_parameters(copy: &RawCopy) -> sys::hipMemcpy3DParms {
 
 #[expect(unsafe_op_in_unsafe_fn, reason = "each unsafe method hands its own contract to the C function")]
 // SAFETY: each method makes the HIP call that does what the trait asks, and a capture records those that queue work.
-unsafe impl SpatialDriver for Hip {
+unsafe impl SpatialDriver for Vendor {
     unsafe fn copy_box(&self, stream: usize, copy: &RawCopy) -> Result<()> {
         let raw = copy_parameters(copy);
         // An address tells its device, but an array does not.

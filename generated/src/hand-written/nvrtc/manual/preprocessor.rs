@@ -24,7 +24,7 @@ impl Program {
         let output = format!("-Xcudafe=--output={}", file.to_str()?);
         // The call always fails, since it makes no code. What is wrong with the source is in the log.
         // SAFETY: these two options only stop the front end early, and name its output.
-        let _ = unsafe { self.compile_unchecked(&[&["-Xcudafe=-E", &output], options].concat()) };
+        let _ = unsafe { self.compile_once(&[&["-Xcudafe=-E", &output], options].concat()) };
         // A byte order mark hides the directive that follows it, which a device's compilation obeys.
         let is_whole = |text: &str| text.contains(LAST_FILE) && !text.contains('\u{feff}');
         let text = fs::read(file).ok().filter(|text| is_whole(&String::from_utf8_lossy(text)))?;

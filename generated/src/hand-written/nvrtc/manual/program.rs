@@ -1,20 +1,68 @@
 //! Making and compiling a program.
 
 use std::ffi::{c_int, c_void};
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use gpubind_support::{Error, ErrorKind, Result, on_deep_stack};
+use gpubind_support::{Error, ErrorKind, Result, convert, on_deep_stack};
 
+use super::mirror::{self, Renames};
 use super::{Program, sys};
+
+/// What a program was made of. NVRTC looks for headers beside a name that cannot be changed, so a mirror needs a new one.
+#[derive(Default)]
+pub(crate) struct Origin {
+    source: String,
+    name: String,
+    headers: Vec<(String, String)>,
+    expressions: Vec<String>,
+    /// What the log needs, if the last run was in a mirror.
+    renames: Renames,
+    /// The programs whose place it took. Their C handles were promised to last.
+    earlier: Vec<Program>,
+}
+
+impl fmt::Debug for Origin {
+    #[inline]
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name.fmt(f)
+    }
+}
+
+impl Origin {
+    #[inline]
+    #[track_caller]
+    fn program(&self, name: &str) -> Result<Program> {
+        let (names, texts): (Vec<_>, Vec<_>) =
+            self.headers.iter().map(|(name, text)| (&**name, unmarked(text))).unzip();
+        let mut program = Program::create(unmarked(&self.source), name, &names, &texts)?;
+        self.expressions.iter().try_for_each(|it| program.add_expression(it)).map(|()| program)
+    }
+}
 
 impl Program {
     /// A program whose source is called `name` in messages. `headers` are the `(name, text)` that `#include` finds.
     #[inline]
     #[track_caller]
     pub fn new(source: &str, name: &str, headers: &[(&str, &str)]) -> Result<Self> {
-        let (names, texts): (Vec<_>, Vec<_>) = headers.iter().map(|(name, text)| (*name, unmarked(text))).unzip();
-        Self::create(unmarked(source), name, &names, &texts)
+        let headers = headers.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())).collect();
+        let origin = Origin { source: source.to_owned(), name: name.to_owned(), headers, ..Origin::default() };
+        Ok(Self(origin.program(name)?.0, origin))
+    }
+
+    /// Asks, before compiling, for the symbol of a kernel or variable. One such as `scale<float>` is instantiated.
+    #[inline]
+    #[track_caller]
+    pub fn add_name_expression(&mut self, expression: &str) -> Result<()> {
+        self.add_expression(expression).map(|()| self.1.expressions.push(expression.to_owned()))
+    }
+
+    /// The errors and warnings of the last compilation.
+    #[inline]
+    #[track_caller]
+    pub fn log(&self) -> Result<String> {
+        Ok(self.1.renames.iter().fold(self.own_log()?, |log, (mirrored, own)| log.replace(mirrored, own)))
     }
 
     /// Compiles the source. A failure carries the [`log`](Self::log).
@@ -27,10 +75,7 @@ impl Program {
     #[inline]
     #[track_caller]
     pub fn compile(&mut self, options: &[&str]) -> Result<()> {
-        if let Some(option) = options.iter().find(|option| !is_harmless(option)) {
-            let message = format!("the option {option:?} is only for `compile_unchecked`");
-            return Err(Error::new(ErrorKind::InvalidValue, message));
-        }
+        check_harmless(options)?;
         // SAFETY: no option reaches another tool or a precompiled header.
         unsafe { self.compile_unchecked(options) }
     }
@@ -44,8 +89,33 @@ impl Program {
     #[inline]
     #[track_caller]
     pub unsafe fn compile_unchecked(&mut self, options: &[&str]) -> Result<()> {
+        // SAFETY: the caller owes the same, and a mirror changes only folders.
+        self.mirrored(options, &|program, options| unsafe { program.compile_once(options) })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`compile_unchecked`](Self::compile_unchecked).
+    #[inline]
+    #[track_caller]
+    pub(crate) unsafe fn compile_once(&mut self, options: &[&str]) -> Result<()> {
         // SAFETY: the caller owes the same.
         on_deep_stack(|| unsafe { self.run(options) }).map_err(|error| error.with_log(self.log().unwrap_or_default()))
+    }
+
+    /// Calls `compile`, and again with a mirror if a header has a byte order mark.
+    #[inline]
+    #[track_caller]
+    fn mirrored(&mut self, options: &[&str], compile: &dyn Fn(&mut Self, &[&str]) -> Result<()>) -> Result<()> {
+        convert::here(mirror::compile(&self.1.name.clone(), options, |name, options, renames| {
+            if renames != self.1.renames {
+                let mut other = self.1.program(name)?;
+                std::mem::swap(&mut self.0, &mut other.0);
+                self.1.earlier.push(other);
+                self.1.renames = renames;
+            }
+            compile(self, options)
+        }))
     }
 
     /// Like [`compile`](Self::compile), but it gives up with an error soon after any thread sets `cancel`.
@@ -54,17 +124,29 @@ impl Program {
     #[inline]
     #[track_caller]
     pub fn compile_cancellable(&mut self, options: &[&str], cancel: Arc<AtomicBool>) -> Result<()> {
-        let request = Arc::new(Request { cancel, seen: AtomicBool::new(false) });
-        let payload = Arc::as_ptr(&request).cast_mut().cast();
-        // SAFETY: the callback keeps NVRTC's rules, and `request` lives for as long as the program points at it.
-        unsafe { sys::nvrtcSetFlowCallback(self.as_raw(), Some(is_cancelled), payload) }?;
-        let outcome = self.compile(options);
-        // SAFETY: the callback takes a null payload.
-        if unsafe { sys::nvrtcSetFlowCallback(self.as_raw(), Some(is_cancelled), std::ptr::null_mut()) }.is_err() {
-            std::mem::forget(request);
-        }
-        outcome
+        check_harmless(options)?;
+        self.mirrored(options, &|program, options| {
+            let request = Arc::new(Request { cancel: Arc::clone(&cancel), seen: AtomicBool::new(false) });
+            let payload = Arc::as_ptr(&request).cast_mut().cast();
+            // SAFETY: the callback keeps NVRTC's rules and takes a null payload, `request` lives for as long as the program
+            // points at it, and no option reaches another tool or a precompiled header.
+            unsafe {
+                sys::nvrtcSetFlowCallback(program.as_raw(), Some(is_cancelled), payload)?;
+                let outcome = program.compile_once(options);
+                if sys::nvrtcSetFlowCallback(program.as_raw(), Some(is_cancelled), std::ptr::null_mut()).is_err() {
+                    std::mem::forget(request);
+                }
+                outcome
+            }
+        })
     }
+}
+
+#[inline]
+#[track_caller]
+fn check_harmless(options: &[&str]) -> Result<()> {
+    let Some(option) = options.iter().find(|option| !is_harmless(option)) else { return Ok(()) };
+    Err(Error::new(ErrorKind::InvalidValue, format!("the option {option:?} is only for `compile_unchecked`")))
 }
 
 /// NVRTC refuses the byte order mark that some editors put before a file's text.

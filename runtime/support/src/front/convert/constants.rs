@@ -94,8 +94,8 @@ impl Table {
 
     /// The C value of the flags whose positions are set in `bits`.
     #[track_caller]
-    pub fn flags<T: Integer>(&self, bits: u64) -> Result<T> {
-        let mut raw = 0;
+    pub fn flags<T: Integer>(&self, bits: impl Into<u64>) -> Result<T> {
+        let (bits, mut raw) = (bits.into(), 0);
         for index in (0..u64::BITS as usize).filter(|index| bits >> index & 1 == 1) {
             let Some(constant) = self.constants.get(index) else {
                 return Err(super::invalid(format!("bit {index} is no flag of `{}`", self.name)));
@@ -106,9 +106,9 @@ impl Table {
     }
 
     /// The positions of the flags that are set in a C value.
-    pub fn flags_of<T: Integer>(&self, raw: T) -> u64 {
+    pub fn flags_of<T: Integer, B: Integer>(&self, raw: T) -> B {
         let is_set = |(_, value): &(usize, i64)| *value != 0 && T::wrap(raw.widen() & value) == T::wrap(*value);
-        self.present().filter(is_set).fold(0, |bits, (index, _)| bits | 1 << index)
+        B::wrap(self.present().filter(is_set).fold(0, |bits, (index, _)| bits | 1 << index))
     }
 
     /// The position and value of each constant that the loaded release has.

@@ -8,7 +8,8 @@ use std::fmt::Display;
 
 pub use bytemuck::bytes_of;
 pub use constants::{Constant, Integer, Table};
-pub use descriptors::{descriptor, hand_over, own_descriptor};
+pub(super) use descriptors::own_descriptor;
+pub use descriptors::{descriptor, hand_over};
 pub use memory::{Parts, Piece, locate, read, read_one, write, write_one};
 
 pub use crate::base::{here, invalid, numbers::*, text::*};

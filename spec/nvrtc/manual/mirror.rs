@@ -15,24 +15,34 @@ use gpubind_support::{Error, ErrorKind, Result};
 const MARK: &str = "\u{feff}";
 
 /// Calls `compile` with the source's name and the options, and then with those of a mirror while it fails on a mark.
+///
+/// It also gets what makes a log of that run name the user's own files.
 #[inline]
-pub(crate) fn compile<T>(name: &str, options: &[&str], compile: impl Fn(&str, &[&str]) -> Result<T>) -> Result<T> {
-    let (mut outcome, mut mirror) = (compile(name, options), Mirror::new());
+pub(crate) fn compile(
+    name: &str,
+    options: &[&str],
+    mut compile: impl FnMut(&str, &[&str], Renames) -> Result<()>,
+) -> Result<()> {
+    let (mut outcome, mut mirror) = (compile(name, options, Vec::new()), Mirror::new());
     while let Err(error) = &outcome {
-        let log = error.log().unwrap_or_default().replace(&mirror.name(name), name).replace(&mirror.root, "");
-        let (error, files) = (error.clone().with_log(log.clone()), marked(&log));
-        let Some(first) = files.first() else { return Err(error) };
+        let log = error.log().unwrap_or_default();
+        let files = marked(log);
+        let Some(first) = files.first() else { break };
         let before = mirror.replaced.len();
         if files.iter().try_for_each(|file| mirror.clean(Path::new(file))).is_err() || mirror.replaced.len() == before {
             let message =
                 format!("NVRTC cannot read {first}, which starts with a byte order mark; save it without one");
-            return Err(Error::new(ErrorKind::Compilation, message).with_log(log.clone()).at(error.location()));
+            return Err(Error::new(ErrorKind::Compilation, message).with_log(log.to_owned()).at(error.location()));
         }
-        let options = mirror.options(options);
-        outcome = compile(&mirror.name(name), &Vec::from_iter(options.iter().map(String::as_str)));
+        let (own, options) = (mirror.name(name), mirror.options(options));
+        let renames = vec![(own.clone(), name.to_owned()), (mirror.root.clone(), String::new())];
+        outcome = compile(&own, &Vec::from_iter(options.iter().map(String::as_str)), renames);
     }
     outcome
 }
+
+/// Texts of a log, each with what to show in its place.
+pub(crate) type Renames = Vec<(String, String)>;
 
 /// The files whose first line is quoted with a mark.
 #[inline]

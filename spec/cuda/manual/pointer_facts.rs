@@ -1,12 +1,9 @@
-//! What is particular to CUDA about pooled, mapped, managed and shared memory.
+//! What CUDA tells of an address.
 
-use gpubind_support::{Managed, Pod, Result, Use, ViewMut};
+use gpubind_support::{Result, Use};
 
-use super::batch_hooks::listed;
 use super::sys::{self, CUmemorytype, CUpointer_attribute};
-use super::{Device, MemoryType, PointerFacts, Stream, reviewed};
-
-pub(crate) const POOL_KEEPS_DESCRIPTOR: bool = false;
+use super::{Device, MemoryType, PointerFacts, reviewed};
 
 impl Device {
     #[inline]
@@ -43,17 +40,5 @@ impl Device {
         let _current = self.0.enter()?;
         // The driver speaks only of its own way to export, which pages lack.
         Ok(gpubind_support::convert::Piece::among(uses).is_some_and(|piece| piece.is_paged()) || work()?)
-    }
-}
-
-impl Stream {
-    #[track_caller]
-    pub(crate) unsafe fn write_ranges<T: Pod>(
-        &self,
-        ranges: &mut [ViewMut<'_, T, Managed>],
-        work: impl FnOnce(usize, usize, usize, usize) -> Result<()>,
-    ) -> Result<()> {
-        // SAFETY: the work touches only those ranges, which are borrowed mutably, and reads the lists before it returns.
-        unsafe { self.0.managed_batch(ranges.iter().map(ViewMut::view), true, listed(work)) }
     }
 }
