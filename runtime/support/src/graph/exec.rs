@@ -251,7 +251,7 @@ impl GraphExec {
 }
 
 impl Object for GraphExec {
-    /// What tells it from others. The driver's handle is [lent](Self::lend).
+    /// What tells it from others. The driver's handle is given out by `lend`.
     #[inline]
     fn raw(&self) -> usize {
         self.resource.raw()
