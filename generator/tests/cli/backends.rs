@@ -141,8 +141,19 @@ fn a_replaced_review_keeps_its_doc_and_the_drivers_calls() -> Outcome {
     Ok(())
 }
 
-fn each_mistake_of_a_backend_is_an_error_at_its_line() -> Outcome {
+/// Makes one edit at a time: a file, its old and new text, and the words of the error.
+fn refuses_each(mistakes: &[(&str, &str, &str, &[&str])]) -> Outcome {
     let project = pair()?;
+    for &(file, old, new, words) in mistakes {
+        let text = project.read(file)?;
+        project.edit(file, old, new)?;
+        project.refuses(&[])?.says(words).says(&[".toml:"]);
+        project.write(file, text)?;
+    }
+    Ok(())
+}
+
+fn each_mistake_of_a_backend_is_an_error_at_its_line() -> Outcome {
     let (common, two) = ("spec/common/shared.toml", "spec/two/own.toml");
     #[rustfmt::skip]
     let mistakes: [(_, _, _, &[&str]); _] = [
@@ -158,13 +169,7 @@ fn each_mistake_of_a_backend_is_an_error_at_its_line() -> Outcome {
         (common, "peer = \"null\"", "peer = 'Stream'", &["takes no uses, so it cannot order"]),
         (common, "{ stream = \"Address\", flags", "{ stream = 'self', flags", &["a driver's call has no `self`"]),
     ];
-    for (file, old, new, words) in mistakes {
-        let text = project.read(file)?;
-        project.edit(file, old, new)?;
-        project.refuses(&[])?.says(words).says(&[".toml:"]);
-        project.write(file, text)?;
-    }
-    Ok(())
+    refuses_each(&mistakes)
 }
 
 fn hooks_arguments_and_results_are_read_from_their_rust() -> Outcome {
@@ -208,7 +213,6 @@ fn portable_holds_a_type_that_each_backend_has_apart() -> Outcome {
 }
 
 fn each_mistake_in_a_brief_form_is_an_error_at_its_line() -> Outcome {
-    let project = pair()?;
     let (brief, rust, one) = ("spec/common/brief.toml", "spec/common/manual/vendor/pieces.rs", "spec/one/own.toml");
     #[rustfmt::skip]
     let mistakes: [(_, _, _, &[&str]); _] = [
@@ -234,11 +238,5 @@ fn each_mistake_in_a_brief_form_is_an_error_at_its_line() -> Outcome {
         (brief, "[method]", "[method]\n'Device::rest' = {}", &["needs a `doc`, since manual/vendor/ does not have it"]),
         (brief, "[handle.Part]", "[handle.Bit]\napart = true\ndoc = 'A bit.'\n[handle.Part]", &["`one` has no handle or"]),
     ];
-    for (file, old, new, words) in mistakes {
-        let text = project.read(file)?;
-        project.edit(file, old, new)?;
-        project.refuses(&[])?.says(words).says(&[".toml:"]);
-        project.write(file, text)?;
-    }
-    Ok(())
+    refuses_each(&mistakes)
 }
