@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gpubind_support::{self as support, Result, convert};
 
-use super::green_contexts::units_in;
+use super::green_contexts::{Origin, units_in};
 use super::reviewed::describe_resources;
 use super::{Device, GreenContext, Multiprocessors, sys};
 
@@ -39,7 +39,12 @@ pub(crate) unsafe fn described<R>(
 impl Multiprocessors {
     #[inline]
     fn of(device: &support::Device, raw: Raw, source: Arc<dyn Send + Sync>) -> Self {
-        Self { count: units_in(&raw), resources: Resources { raw, source }, device: device.clone() }
+        Self {
+            count: units_in(&raw),
+            resources: Resources { raw, source },
+            device: device.clone(),
+            origin: Origin::default(),
+        }
     }
 
     /// What a split takes.
@@ -62,7 +67,7 @@ impl Device {
     #[inline]
     #[track_caller]
     pub fn green_context(&self, parts: &[Multiprocessors]) -> Result<GreenContext> {
-        self.check_parts(parts)?;
+        let parts = self.disjoint(parts)?;
         let mut resources: Vec<_> = parts.iter().map(|part| part.resources.raw).collect();
         let count = convert::number(resources.len())?;
         // SAFETY: the driver wrote each of the resources, for this device.
@@ -70,6 +75,6 @@ impl Device {
         // SAFETY: creating a context queues nothing.
         let raw = convert::here(unsafe { self.0.outside_captures(std::iter::empty(), create) })?;
         // SAFETY: the context is new, and needs no more than what its parts came from.
-        Ok(unsafe { GreenContext::from_parts(raw as _, Some(&self.0), vec![Box::new(parts.to_vec())]) })
+        Ok(unsafe { GreenContext::from_parts(raw as _, Some(&self.0), vec![Box::new(parts)]) })
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use gpubind_support::convert::invalid;
 use gpubind_support::{self as support, Error, ErrorKind, Handle, Result};
 
-use super::green_contexts::units_in;
+use super::green_contexts::{Origin, units_in};
 use super::{Device, Event, GreenContext, Multiprocessors, Stream, reviewed, sys};
 
 pub(crate) const UNITS: &str = "compute units";
@@ -45,7 +45,12 @@ impl Multiprocessors {
 
     #[inline]
     fn of(device: &support::Device, runs: Vec<Raw>) -> Self {
-        Self { count: runs.iter().map(units_in).sum(), resources: runs, device: device.clone() }
+        Self {
+            count: runs.iter().map(units_in).sum(),
+            resources: runs,
+            device: device.clone(),
+            origin: Origin::default(),
+        }
     }
 }
 
@@ -69,14 +74,11 @@ impl Device {
     #[inline]
     #[track_caller]
     pub fn green_context(&self, parts: &[Multiprocessors]) -> Result<GreenContext> {
-        self.check_parts(parts)?;
+        let parts = self.disjoint(parts)?;
         if parts.iter().any(|part| part.resources.is_empty()) {
             return Err(invalid(format!("a green context needs compute units of {self}, and not those of a stream")));
         }
         let mut runs = Vec::from_iter(parts.iter().flat_map(|part| part.resources.iter().copied()));
-        // HIP would count a part twice. It tells parts apart by these bytes.
-        runs.sort_by_key(|run| run._internal_padding);
-        runs.dedup_by_key(|run| run._internal_padding);
         let _current = self.0.enter()?;
         // SAFETY: HIP wrote each of the resources for this device, and the descriptor and the context are new.
         unsafe {
@@ -96,7 +98,12 @@ impl Stream {
         let _current = device.enter()?;
         // SAFETY: the stream is held.
         let own = unsafe { reviewed::raw_stream_units(self.0.raw())? };
-        Ok(Multiprocessors { resources: Vec::new(), count: units_in(&own), device: device.clone() })
+        Ok(Multiprocessors {
+            resources: Vec::new(),
+            count: units_in(&own),
+            device: device.clone(),
+            origin: Origin::default(),
+        })
     }
 }
 

@@ -56,6 +56,11 @@ fn kernels_stay_on_their_contexts_multiprocessors(rig: &Rig) -> Outcome {
     assert_eq!(groups.iter().chain(&rest).map(|part| part.count()).sum::<u32>(), all.count());
     let joined = device.green_context(&groups)?.multiprocessors()?;
     assert_eq!(joined.count(), 2 * groups[0].count());
+    let repeated = device.green_context(&[groups[0].clone(), groups[1].clone(), groups[0].clone()])?;
+    assert_eq!(repeated.multiprocessors()?.count(), joined.count());
+    assert_eq!(multiprocessors_used(&repeated.stream()?)?.len() as u32, joined.count());
+    let with_rest = device.green_context(&Vec::from_iter(groups.iter().chain(&rest).cloned()))?;
+    assert_eq!(with_rest.multiprocessors()?.count(), all.count());
     // Its context has been dropped, and lives on with it.
     let (halves, _) = joined.split(2, groups[0].count(), SplitFlags::IGNORE_COSCHEDULING)?;
     assert_eq!(multiprocessors_used(&device.green_context(&halves[..1])?.stream()?)?.len() as u32, halves[0].count());
@@ -101,6 +106,9 @@ fn a_split_that_cannot_be_is_refused(rig: &Rig) -> Outcome {
     refused(all.split(0, 8, SplitFlags::empty()), InvalidValue, &["0 groups"]);
     refused(all.split(1, all.count() + 1, SplitFlags::empty()), InvalidValue, &[]);
     refused(device.green_context(&[]), InvalidValue, &[]);
+    let first = |size| all.split(1, size, SplitFlags::empty()).map(|(mut parts, _)| parts.remove(0));
+    refused(device.green_context(&[first(8)?, first(16)?]), InvalidValue, &["one split"]);
+    refused(device.green_context(&[all.clone(), first(8)?]), InvalidValue, &["one split"]);
     assert!(all.split(u32::MAX, 8, SplitFlags::empty())?.0.len() <= all.count() as usize / 8);
     if cuda::driver_version()? < 13_010 {
         refused(all.split_into(&[8]), Unsupported, &["13.1 to 13.5"]);

@@ -104,6 +104,7 @@ fn a_split_that_hip_would_get_wrong_is_refused(rig: &Rig) -> Outcome {
     refused(of_a_stream.split(2, 2, plain), Unsupported, &["of a stream"]);
     refused(device.green_context(&[of_a_stream]), InvalidValue, &["those of a stream"]);
     refused(device.green_context(&[]), InvalidValue, &[]);
+    refused(device.green_context(&[all.clone(), parts[0].clone()]), InvalidValue, &["one split"]);
     assert_eq!(all.split(u32::MAX, 2, plain)?.0.len(), all.count() as usize / 2);
     Ok(())
 }
